@@ -1,0 +1,42 @@
+"""Few-shot RF fingerprinting: name the radio behind each burst by the flaws of its hardware."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gr_fssei.core.errors import FsseiError
+    from gr_fssei.core.records import Detection, Identification
+    from gr_fssei.gallery.store import Gallery
+    from gr_fssei.pipeline.detection import detect
+    from gr_fssei.pipeline.enrolment import enroll
+    from gr_fssei.pipeline.galleries import migrate
+    from gr_fssei.pipeline.identification import identify
+
+__all__ = [
+    "Detection",
+    "FsseiError",
+    "Gallery",
+    "Identification",
+    "detect",
+    "enroll",
+    "identify",
+    "migrate",
+]
+
+# Loaded on first use, so that `fssei --help` pays for neither Numba nor PyTorch.
+_HOMES = {
+    "Detection": "core.records",
+    "FsseiError": "core.errors",
+    "Gallery": "gallery.store",
+    "Identification": "core.records",
+    "detect": "pipeline.detection",
+    "enroll": "pipeline.enrolment",
+    "identify": "pipeline.identification",
+    "migrate": "pipeline.galleries",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,55 @@
+"""Samples as they were received."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Samples = NDArray[np.complex64]
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    """An unbroken stretch of a source. No burst spans two segments."""
+
+    start_offset: int
+    sample_rate: float
+    center_frequency: float | None = None
+    start_time_s: float | None = None
+    ready_cut: bool = False
+    """The stretch was cut to fit a burst, so there may be no quiet around it."""
+
+    def time_at(self, offset: int) -> float | None:
+        if self.start_time_s is None:
+            return None
+        return self.start_time_s + (offset - self.start_offset) / self.sample_rate
+
+
+@dataclass(frozen=True, slots=True)
+class Burst:
+    """One transmission with a margin: at the working rate, centred on its carrier, unconditioned."""
+
+    samples: Samples
+    sample_rate: float
+    sync: float
+    """Where in `samples` the preamble or the first pulse starts, to a fraction of a sample."""
+    noise_power: float
+    receiver_dc: complex
+    carrier: float | None
+    """The nominal carrier in Hz, which offsets are measured from."""
+    clipped_share: float
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """A burst and its place in a source."""
+
+    burst: Burst
+    source: str
+    segment: Segment
+    burst_id: int
+    start_offset: int
+    end_offset: int
+    defect: str | None
+    """Why the burst cannot be trusted, where finding it already showed that."""

@@ -1,0 +1,48 @@
+"""What a model knows of how fingerprints vary. Training makes it and scoring reads it."""
+
+from typing import Annotated, Self
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, model_validator
+
+PAIR_RATES = [10 ** (-step / 2) for step in range(1, 11)]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Spread(_Strict):
+    """For one modulation, the variances of each dimension of the fingerprint."""
+
+    noise_scale: list[NonNegativeFloat]
+    """Turns a burst's own uncertainty into a variance."""
+    burst: list[PositiveFloat]
+    """From burst to burst in one capture, beyond the noise."""
+    session: list[PositiveFloat]
+    """From one day or place to another."""
+    device: list[NonNegativeFloat]
+    """From one unit of a make to another. At zero a match proves nothing, and a mismatch counts."""
+    thresholds: Annotated[
+        list[float], Field(min_length=len(PAIR_RATES), max_length=len(PAIR_RATES))
+    ]
+    """The score that a stranger reaches against one device, at each of `PAIR_RATES`."""
+    temperature: PositiveFloat
+    """Turns a score into a log of odds."""
+    stranger_log_odds: float
+    """Where a stranger stands on that scale."""
+
+
+class Calibration(_Strict):
+    spreads: list[Spread]
+    """One for each of the family's modulations, in its order."""
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.spreads[0].burst)
+
+    @model_validator(mode="after")
+    def _same_lengths(self) -> Self:
+        rows = [(s.noise_scale, s.burst, s.session, s.device) for s in self.spreads]
+        if len({len(row) for spread in rows for row in spread}) != 1:
+            raise ValueError("every spread needs one value for each dimension")
+        return self

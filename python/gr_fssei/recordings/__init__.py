@@ -1,0 +1,1 @@
+"""Files and arrays to samples, rate, frequency and labels; SigMF out."""

@@ -1,0 +1,1 @@
+"""How each family of signals is found, measured, conditioned and simulated."""

@@ -1,0 +1,1 @@
+"""Any on/off burst: OOK, FSK or PSK."""

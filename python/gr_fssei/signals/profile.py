@@ -1,0 +1,34 @@
+"""What every profile says. Each family adds its own detection settings."""
+
+from typing import Annotated, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from gr_fssei.core.units import parse_hertz
+
+Hertz = Annotated[float, BeforeValidator(parse_hertz)]
+
+
+class Profile(BaseModel):
+    """How one kind of signal is found, aligned and sliced, and at what working rate."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    name: str
+    family: str
+    sample_rate: Annotated[Hertz, Field(ge=1e3, le=2e9)] | None = None
+    """The working rate. Left out, it is that of the first enrolment."""
+    carrier: Annotated[Hertz, Field(gt=0)] | None = None
+    """The nominal carrier. Left out, it is the tuning of the first enrolment."""
+    band: tuple[Hertz, Hertz] | None = None
+    """What a source must hold, in Hz from the carrier. Left out, the first enrolment sets it."""
+    changes_channel: bool = False
+    """A source that does not hold the carrier is taken to be on a channel of its own."""
+    min_snr_db: float
+    """Weaker bursts are unusable."""
+
+    @model_validator(mode="after")
+    def _band_in_order(self) -> Self:
+        if self.band is not None and self.band[0] >= self.band[1]:
+            raise ValueError("band must go from its lower edge to its upper one")
+        return self

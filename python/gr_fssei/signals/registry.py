@@ -1,0 +1,50 @@
+"""The families and profiles that exist. A family is a sub-package with a `family` module."""
+
+import os
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from gr_fssei.core.errors import ProfileError, first_problem
+from gr_fssei.signals.family import Family
+from gr_fssei.signals.profile import Profile
+
+_HERE = Path(__file__).parent
+FAMILIES = sorted(path.parent.name for path in _HERE.glob("*/family.py"))
+SHIPPED_PROFILES = {path.stem: path for path in sorted(_HERE.glob("*/*.yml"))}
+
+
+def family_of(profile: Profile) -> Family:
+    return _family(profile.family)
+
+
+def _family(name: str) -> Family:
+    return import_module(f"{__package__}.{name}.family").FAMILY
+
+
+def load_profile(name_or_path: str | os.PathLike[str]) -> Profile:
+    """A shipped profile by its name, or a user's own by its path."""
+    path = SHIPPED_PROFILES.get(str(name_or_path), Path(name_or_path))
+    if not path.is_file():
+        raise ProfileError(
+            f"{name_or_path} is not a profile. "
+            f"Use {' or '.join(SHIPPED_PROFILES)}, or the path of a YAML file."
+        )
+    try:
+        with path.open("rb") as file:
+            fields = yaml.safe_load(file)
+    except (OSError, yaml.YAMLError) as error:
+        raise ProfileError(f"{path} cannot be read: {' '.join(str(error).split())}.") from error
+    return parse_profile(fields, str(path))
+
+
+def parse_profile(fields: Any, origin: str) -> Profile:
+    if not isinstance(fields, dict) or fields.get("family") not in FAMILIES:
+        raise ProfileError(f"{origin} must name its family, one of {', '.join(FAMILIES)}.")
+    try:
+        return _family(fields["family"]).profile_type.model_validate(fields)
+    except ValidationError as error:
+        raise ProfileError(f"{origin} is not a valid profile: {first_problem(error)}.") from error
