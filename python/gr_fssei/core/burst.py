@@ -28,7 +28,7 @@ class Segment:
 
 @dataclass(frozen=True, slots=True)
 class Burst:
-    """One transmission with a margin: at the working rate, centred on its carrier, unconditioned."""
+    """One transmission with a margin: at the working rate, on its carrier, unconditioned."""
 
     samples: Samples
     sample_rate: float

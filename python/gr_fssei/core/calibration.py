@@ -27,9 +27,10 @@ class Spread(_Strict):
     ]
     """The score that a stranger reaches against one device, at each of `PAIR_RATES`."""
     temperature: PositiveFloat
-    """Turns a score into a log of odds."""
-    stranger_log_odds: float
-    """Where a stranger stands on that scale."""
+    """Turns the differences between scores into log odds among the enrolled devices."""
+    enrolled_slope: PositiveFloat
+    enrolled_midpoint: float
+    """Of the logistic curve from the gallery's mean odds to the chance that it holds the sender."""
 
 
 class Calibration(_Strict):

@@ -1,5 +1,6 @@
 """Errors that a user can fix. Each message is one line that names the cause and the fix."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -28,6 +29,14 @@ class ModelError(FsseiError):
 
 class GalleryError(FsseiError):
     """A gallery cannot be opened, or cannot take the change."""
+
+
+ErrorHandler = Callable[[RecordingError], None]
+"""Told of a source that cannot be used. If it returns, the other sources go on."""
+
+
+def raise_error(error: RecordingError) -> None:
+    raise error
 
 
 def first_problem(error: "ValidationError") -> str:

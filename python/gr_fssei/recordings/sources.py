@@ -1,27 +1,22 @@
 """From what a user names (files, folders, arrays) to recordings."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from gr_fssei.core.burst import Segment
-from gr_fssei.core.errors import RecordingError
+from gr_fssei.core.errors import ErrorHandler, RecordingError, raise_error
 from gr_fssei.recordings import raw
 from gr_fssei.recordings.recording import Hints, Recording
 from gr_fssei.recordings.sigmf_reader import DATA_SUFFIX, META_SUFFIX, open_sigmf
 
 Source = str | os.PathLike[str] | np.ndarray
 Sources = Source | Iterable[Source]
-ErrorHandler = Callable[[RecordingError], None]
 
 _SIGMF_SUFFIXES = (META_SUFFIX, DATA_SUFFIX)
 _UNMARKED_SUFFIXES = (".bin", ".dat", ".iq", ".raw")
-
-
-def raise_error(error: RecordingError) -> None:
-    raise error
 
 
 def open_recordings(

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_fssei.core.burst import Burst, Samples, Segment, Sighting
+from gr_fssei.core.errors import ErrorHandler, RecordingError, raise_error
 from gr_fssei.core.jit import kernel
 from gr_fssei.signals.buffer import SampleBuffer
 from gr_fssei.signals.family import Span
@@ -18,25 +19,46 @@ _MAGNITUDE_BITS = 0x7FFFFFFF
 class BurstFinder:
     """Finds the bursts of one source. The result is the same however it is cut into chunks."""
 
-    def __init__(self, profile: Profile, source: str, carrier: float | None = None) -> None:
+    def __init__(
+        self,
+        profile: Profile,
+        source: str,
+        carrier: float | None = None,
+        on_error: ErrorHandler = raise_error,
+    ) -> None:
         self._profile = profile
         self._source = source
         self._carrier = carrier
+        self._on_error = on_error
+        self._complaint = ""
+        self._segment: Segment | None = None
         self._scanner: _SegmentScanner | None = None
         self._next_id = 0
 
     def feed(self, segment: Segment, samples: Samples) -> list[Sighting]:
         """Take the next chunk. A new segment ends the one before it."""
         sightings = []
-        if self._scanner is None or self._scanner.segment != segment:
+        if segment != self._segment:
             sightings = self.finish()
+            self._begin(segment)
+        if self._scanner:
+            self._scanner.append(samples)
+            sightings += self._scan(self._scanner, final=False)
+        return sightings
+
+    def _begin(self, segment: Segment) -> None:
+        """A segment that cannot hold the signal is reported and skipped: a retune may come back."""
+        self._segment = segment
+        try:
             self._scanner = _SegmentScanner(self._profile, self._source, segment, self._carrier)
-        self._scanner.append(samples)
-        return sightings + self._scan(self._scanner, final=False)
+        except RecordingError as error:
+            if str(error) != self._complaint:
+                self._complaint = str(error)
+                self._on_error(error)
 
     def finish(self) -> list[Sighting]:
         """End the segment, and give the bursts that were waiting for more samples."""
-        scanner, self._scanner = self._scanner, None
+        scanner, self._scanner, self._segment = self._scanner, None, None
         return self._scan(scanner, final=True) if scanner else []
 
     def _scan(self, scanner: "_SegmentScanner", final: bool) -> list[Sighting]:
@@ -120,5 +142,5 @@ def _clipped_share(bits: NDArray[np.int32]) -> float:
     rail = _peak_bits(bits) - (1 << 13)  # within 0.1%
     count = 0
     for n in range(bits.size):
-        count += np.int32(bits[n] & _MAGNITUDE_BITS) >= rail
+        count += int(np.int32(bits[n] & _MAGNITUDE_BITS) >= rail)
     return count / bits.size if count > 3 else 0.0

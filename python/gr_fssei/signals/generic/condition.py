@@ -25,19 +25,23 @@ def _fold(values: np.ndarray, times: Floats, lags: np.ndarray, valid: np.ndarray
     return np.sum(sampled * valid, axis=0) / np.maximum(valid.sum(axis=0), 1)
 
 
-def edge_shapes(train: PulseTrain, stride: float) -> tuple[Floats, Floats]:
-    """The mean amplitude around a rise and, backwards, around a fall, with the pulse's own as 1."""
+def edge_shapes(train: PulseTrain, stride: float) -> tuple[tuple[Floats, Floats], float]:
+    """The mean amplitude around a rise and, backwards, around a fall, with the pulse's own as 1.
+
+    Also gives the amplitude at the weaker of the two, as a burst may fade.
+    """
     amplitude = np.abs(train.samples)
     lags = stride * (np.arange(_PART) - _LEAD)
     widths = (train.falls - train.rises)[:, None]
     within = lags < widths - train.guard
-    shapes = []
+    shapes, tops = [], []
     for times, direction in ((train.rises, 1), (train.falls, -1)):
         shape = _fold(amplitude, times, direction * lags, within)
         body = within[:_MAX_EDGES].any(axis=0) & (lags > train.guard / 2)
         top = shape[body].mean() if body.any() else train.level
         shapes.append(np.where(within[:_MAX_EDGES].any(axis=0), shape / top, 1.0))
-    return shapes[0], shapes[1]
+        tops.append(top)
+    return (shapes[0], shapes[1]), min(tops)
 
 
 def encoder_window(

@@ -60,7 +60,8 @@ def estimate_ook(train: PulseTrain, phase: Floats) -> Estimates | None:
         tones, errors = fit_lines(phase, bounds[:-1], bounds[1:])
         if np.median(errors) > _MAX_TONE_ERROR:
             return None
-        return Estimates(*_regress(tones, [_position(bounds[:-1])], np.ones(8)))
+        carrier, drift = _regress(tones, [_position(bounds[:-1])], np.ones(8))
+        return Estimates(carrier, drift)
 
     # The same stretch of every pulse, so that long and short pulses tell the same story.
     span = int(np.quantile(ends - starts, 0.15))

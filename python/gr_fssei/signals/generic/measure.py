@@ -29,7 +29,7 @@ FLAWS = (
 MODULATIONS = ("ook", "fsk", "psk")
 _USUAL_CARRIER = 433.92e6  # scales the offset to ppm where the source does not say its tuning
 _MAX_CLIPPED_SHARE = 0.02  # beyond it, the shape of an edge is the receiver's
-_MAX_EDGE_NOISE = 0.02
+_MAX_EDGE_FLOOR = 0.025  # beyond it, noise hides the foot of an edge
 _WINDOW_STEP_S = 4e-6
 
 
@@ -68,10 +68,12 @@ def _analyse_one(burst: Burst, analysis: Analysis, row: int) -> None:
     hertz, microseconds = rate / (2 * np.pi), 1e6 / rate
     stride = max(_WINDOW_STEP_S * rate, 1)
     noise = max(burst.noise_power / train.level**2, 1e-9)
-    edge_noise = noise / train.rises.size
-    shapes = edge_shapes(train, stride)
+    shapes, edge_level = edge_shapes(train, stride)
+    edge_floor = max(burst.noise_power / edge_level**2, 1e-9)
+    edge_noise = edge_floor / train.rises.size
     # A recording that starts inside the first pulse has no rise to show.
-    shapeless = burst.clipped_share > _MAX_CLIPPED_SHARE or train.rises[0] < train.guard
+    late = train.rises[0] < train.guard
+    shapeless = late or burst.clipped_share > _MAX_CLIPPED_SHARE or edge_floor > _MAX_EDGE_FLOOR
     carrier = (train.centre + found.carrier[0], found.carrier[1])
     flaws = (
         (carrier, 1e6 * hertz / (burst.carrier or _USUAL_CARRIER)),
@@ -100,7 +102,7 @@ def _rise_time(shape: Floats, noise: float) -> Estimate:
     """The time between a quarter and three quarters of the full amplitude, doubled."""
     top = int(np.argmax(shape >= 0.75))
     under = np.flatnonzero(shape[:top] < 0.25)
-    if noise > _MAX_EDGE_NOISE or not under.size:
+    if not under.size:
         return MISSING
     foot = under[-1]
     low = foot + (0.25 - shape[foot]) / (shape[foot + 1] - shape[foot])

@@ -121,7 +121,7 @@ class Sensor:
         else:
             keyed = _lagged(_sampled(edges, 2 * bits - 1, time), self.settling * ageing)
         if not cheap:  # such sensors move, and fade within a burst
-            envelope *= np.exp(rng.normal(0, 0.2) * (time / time.size - 0.5))
+            envelope *= np.exp(rng.normal(0, 0.5) * (time / time.size - 0.5))
         phase = 2 * np.pi * (np.cumsum(hertz) / fleet.sample_rate + rng.random())
         return (envelope * keyed * np.exp(1j * phase)).astype(np.complex64)
 

@@ -13,6 +13,7 @@ from gr_fssei.signals.generic.pulses import PulseTrain
 Indices = NDArray[np.int64]
 
 _MIN_SEPARATION = 1.85  # half the tones' distance over their spread; noise split in two gives 1.3
+_MIN_BALANCE = 0.55
 _MIN_SWING = (
     0.75  # radians in a usual run: MSK gives 1.6, and the ripple from clipping less than 0.6
 )
@@ -86,6 +87,11 @@ def find_runs(train: PulseTrain, phase: Floats) -> Runs | None:
     frequency -= middle
     begin, end, signs = _runs(frequency, inside, deviation / 3).T
     if signs.size < max(8, 3 * starts.size) or deviation * np.median(end - begin) < _MIN_SWING:
+        return None
+    # The jumps of keyed phase can pass for a second tone, but the amplitude dips in them.
+    amplitudes = np.abs(train.narrow[np.rint((begin + end) / 2).astype(int)])
+    weaker, stronger = sorted(np.median(amplitudes[signs == sign]) for sign in (-1, 1))
+    if weaker < _MIN_BALANCE * stronger:
         return None
     return Runs(begin, end, signs, frequency)
 

@@ -13,7 +13,7 @@ _DELAYS = np.arange(-7, 12, 0.25)  # in samples from the strongest path
 _DELAY_POWER = np.exp(-np.abs(_DELAYS - 0.5) / 1.5) + 0.01
 
 
-def _paths(subcarriers: NDArray[np.number]) -> NDArray[np.complex128]:
+def _paths(subcarriers: np.ndarray) -> NDArray[np.complex128]:
     steering = np.exp(-2j * np.pi / ofdm.FFT_SIZE * np.outer(subcarriers, _DELAYS))
     return steering * np.sqrt(_DELAY_POWER / _DELAY_POWER.sum())
 
@@ -23,7 +23,7 @@ def _mixtures() -> NDArray[np.complex128]:
     return rows[:SHAPES].conj().T
 
 
-def shapes_at(subcarriers: NDArray[np.number]) -> NDArray[np.complex128]:
+def shapes_at(subcarriers: np.ndarray) -> NDArray[np.complex128]:
     """A row a frequency. For a channel of unit power, each shape's weight has unit variance."""
     shapes = _paths(subcarriers) @ _mixtures()
     # An SVD leaves each shape's phase open. Pin it, so that every table of shapes agrees.

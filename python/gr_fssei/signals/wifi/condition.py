@@ -41,7 +41,7 @@ def equalised_residual(
     floor: float,
     residual: Samples,
 ) -> float:
-    """How the transmitted preamble differed from the ideal one. Gives the equaliser's noise gain."""
+    """How the preamble as sent differed from the ideal one. Gives the equaliser's noise gain."""
     channel = np.zeros(_SIZE, np.complex128)
     work = np.zeros(_SIZE, np.complex128)
     for index, k in enumerate(_BINS):

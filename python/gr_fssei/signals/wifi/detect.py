@@ -124,8 +124,8 @@ def _receiver_dc(samples: Samples) -> complex:
         mean = complex(real, imag) * (1 / _BLOCK)
         variance = energy / _BLOCK - power(mean)
         if variance > 1e-5 * energy:
-            total += mean * (_BLOCK / variance)
-            precision += _BLOCK / variance
+            total += mean * float(_BLOCK / variance)
+            precision += float(_BLOCK / variance)
     return total * (1 / precision) if power(total) > 6 * precision else 0j
 
 

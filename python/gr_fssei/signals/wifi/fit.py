@@ -178,7 +178,7 @@ def _turn(spectrum: Spectrum, radians_per_subcarrier: float) -> None:
 
 @vector_kernel
 def _solve(matrix: Spectrum, target: Spectrum) -> None:
-    """Solve a Hermitian system given by its lower half. Leaves the Cholesky factor and the answer."""
+    """Solve a Hermitian system from its lower half. Leaves the Cholesky factor and the answer."""
     size = target.size
     for i in range(size):
         for j in range(i + 1):
@@ -201,7 +201,7 @@ def _solve(matrix: Spectrum, target: Spectrum) -> None:
 def _fit_channel_and_flaws(
     frame: Frame, rows: int, ridge: float
 ) -> tuple[complex, float, complex, float]:
-    """One Gauss-Newton step. Gives the change in image and cubic, each with its variance per noise."""
+    """One Gauss-Newton step. Gives the change in image and cubic, each with variance per noise."""
     matrix = np.zeros((SHAPES + 2, SHAPES + 2), np.complex128)
     target = np.zeros(SHAPES + 2, np.complex128)
     energy = np.zeros(FFT_SIZE)
@@ -263,7 +263,7 @@ def _fit_channel_and_flaws(
 def _demodulate(
     frame: Frame, rows: int, bits: int, noise: float, signal: float, image: complex, cubic: complex
 ) -> tuple[int, float]:
-    """Follow the symbols after the preamble for as long as they fit. Gives their end and the clock."""
+    """Follow the symbols after the preamble while they fit. Gives their end and the clock."""
     clock = drift = inertia = 0.0
     for row in range(TRAINING, rows):
         elapsed = TIMES[row] - LONG_TIME

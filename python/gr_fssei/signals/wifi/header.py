@@ -43,7 +43,7 @@ def _repetition(
 
 @vector_kernel
 def read_training(samples: Samples, start: int, dc: complex) -> tuple[float, float, float, float]:
-    """Carrier offset in radians a sample, noise power, total power, and how well both fields repeat."""
+    """Offset in radians a sample, noise power, total power, and how well both fields repeat."""
     short, short_energy = _repetition(samples, dc, start + 16, 120, 16)
     long, long_energy = _repetition(samples, dc, start + 168, 80, FFT_SIZE)
     coarse = np.angle(short) / 16

@@ -116,7 +116,7 @@ def analyse(bursts: Sequence[Burst]) -> Analysis:
 
 @vector_kernel
 def _carrier(frame: Frame, fit: Fit, signal: float) -> tuple[float, float, float, float]:
-    """The settled carrier's slope and the short field's phase off that line, with their variances."""
+    """The settled carrier's slope and the short field's phase off that line, with variances."""
     phases = np.zeros(fit.symbols)
     for row in range(1, fit.symbols):
         phases[row] = phases[row - 1] + np.angle(

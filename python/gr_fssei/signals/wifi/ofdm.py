@@ -74,7 +74,7 @@ def periodic_waveform(spectrum: Spectrum, times: NDArray[np.float64]) -> Spectru
 
 
 def preamble_waveform(oversampling: int = 1) -> Spectrum:
-    times = np.arange(160 * oversampling) / oversampling
+    times = np.arange(0, 160, 1 / oversampling, dtype=float)
     return np.concatenate(
         [periodic_waveform(SHORT_SPECTRUM, times), periodic_waveform(LONG_SPECTRUM, times - 32)]
     )

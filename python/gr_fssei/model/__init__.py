@@ -1,0 +1,1 @@
+"""The encoder, its bundle on disk, and its TorchScript runtime."""

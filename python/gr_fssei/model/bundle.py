@@ -1,0 +1,142 @@
+"""A model on disk: `model.safetensors` and `model.json`. Neither can hold code."""
+
+import hashlib
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import numpy as np
+import safetensors.numpy
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from gr_fssei.core.calibration import Calibration
+from gr_fssei.core.errors import ModelError, first_problem
+from gr_fssei.signals.profile import Profile
+from gr_fssei.signals.registry import family_of, parse_profile
+
+FORMAT_VERSION = 1
+WEIGHTS_FILE = "model.safetensors"
+CARD_FILE = "model.json"
+PROJECTION = "projection"
+"""The tensor that takes `z_spec` to the dimensions that are scored."""
+SHIPPED = Path(__file__).parent / "shipped"
+MAX_FILE_BYTES = 64 << 20
+STRIDE = 6
+
+_Width = Annotated[int, Field(gt=0, le=1024)]
+
+
+class Architecture(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    window: Annotated[int, Field(gt=0, le=1 << 16)]
+    stem: _Width = 32
+    branch: _Width = 96
+    pool: _Width = 4
+    width: _Width = 64
+    embedding: _Width = 32
+
+    @model_validator(mode="after")
+    def _whole_tokens(self) -> Self:
+        if self.window % (STRIDE * self.pool):
+            raise ValueError(f"window must be a multiple of {STRIDE * self.pool}")
+        return self
+
+
+class ModelCard(BaseModel):
+    """The contents of `model.json`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    format_version: int = FORMAT_VERSION
+    conditioning: int
+    architecture: Architecture
+    profile: dict[str, Any]
+    recipe: dict[str, Any]
+    trained_on: str
+    calibration: Calibration
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    name: str
+    """A shipped model's name, or where a user's own came from."""
+    shipped: bool
+    files: dict[str, bytes]
+    card: ModelCard
+    profile: Profile
+    tensors: dict[str, np.ndarray]
+    digest: str
+
+
+def load_model(name_or_folder: str | os.PathLike[str]) -> Model:
+    """A shipped model by its name, or a user's own by its folder."""
+    name = str(name_or_folder)
+    shipped = name in shipped_models()
+    folder = SHIPPED / name if shipped else Path(name)
+    files = {}
+    for file in (CARD_FILE, WEIGHTS_FILE):
+        path = folder / file
+        try:
+            if path.stat().st_size > MAX_FILE_BYTES:
+                raise ModelError(f"{path} is over {MAX_FILE_BYTES >> 20} MiB, so it is no model.")
+            files[file] = path.read_bytes()
+        except OSError as error:
+            raise ModelError(
+                f"{name} is not a model: {file} cannot be read ({error.strerror}). "
+                f"Use {' or '.join(shipped_models())}, or a model's folder."
+            ) from error
+    return model_from_files(name, files, shipped)
+
+
+def shipped_models() -> list[str]:
+    return sorted(path.parent.name for path in SHIPPED.glob(f"*/{CARD_FILE}"))
+
+
+def model_from_files(name: str, files: dict[str, bytes], shipped: bool = False) -> Model:
+    card = _parse_card(name, files[CARD_FILE])
+    profile = parse_profile(card.profile, f"The profile of the model {name}")
+    family = family_of(profile)
+    if card.conditioning != family.conditioning or card.architecture.window != family.window:
+        raise ModelError(
+            f"The model {name} expects conditioning version {card.conditioning} of "
+            f"{card.architecture.window} samples, and this gr-fssei has version "
+            f"{family.conditioning} of {family.window}. Upgrade gr-fssei, or train the model again."
+        )
+    try:
+        tensors = safetensors.numpy.load(files[WEIGHTS_FILE])
+    except (safetensors.SafetensorError, KeyError) as error:
+        raise ModelError(f"The weights of the model {name} are damaged: {error}.") from error
+    projection = (card.architecture.embedding, card.calibration.dimensions - len(family.flaws))
+    if (
+        np.shape(tensors.get(PROJECTION, 0)) != projection
+        or len(card.calibration.spreads) != len(family.modulations)
+        or not all(np.isfinite(tensor).all() for tensor in tensors.values())
+    ):
+        raise ModelError(f"The weights of the model {name} do not go with its {CARD_FILE}.")
+    digest = hashlib.sha256(files[CARD_FILE] + files[WEIGHTS_FILE]).hexdigest()
+    return Model(name, shipped, files, card, profile, tensors, digest)
+
+
+def _parse_card(name: str, text: bytes) -> ModelCard:
+    try:
+        fields = json.loads(text)
+        version = fields.get("format_version") if isinstance(fields, dict) else None
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise ModelError(f"The model {name} has format {version}. Upgrade gr-fssei to read it.")
+        return ModelCard.model_validate(fields)
+    except ValidationError as error:
+        raise ModelError(
+            f"The {CARD_FILE} of {name} is invalid: {first_problem(error)}."
+        ) from error
+    except (ValueError, RecursionError) as error:
+        raise ModelError(f"The {CARD_FILE} of {name} is not valid JSON: {error}.") from error
+
+
+def save_model(folder: Path, card: ModelCard, tensors: dict[str, np.ndarray]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    contiguous = {name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()}
+    (folder / WEIGHTS_FILE).write_bytes(safetensors.numpy.save(contiguous))
+    (folder / CARD_FILE).write_text(card.model_dump_json(indent=1) + "\n", encoding="utf-8")
