@@ -1,0 +1,117 @@
+"""The enrolled bursts in a gallery. Opening a gallery never reads them."""
+
+import hashlib
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gr_fssei.core.burst import Burst, Sighting
+
+_FULL_SCALE = 32767
+
+
+@dataclass(slots=True)
+class Capture:
+    """The bursts of one device in one recording."""
+
+    source: str
+    receiver: str | None
+    sightings: list[Sighting]
+
+
+def quotas(sizes: Sequence[int], cap: int) -> list[int]:
+    """How many bursts each capture keeps. The largest give way first, then the oldest."""
+    level = 0
+    while level < max(sizes, default=0) and sum(min(size, level + 1) for size in sizes) <= cap:
+        level += 1
+    kept = [min(size, level) for size in sizes]
+    spare = cap - sum(kept)
+    for index in reversed(range(len(sizes))):
+        if spare and sizes[index] > level:
+            kept[index] += 1
+            spare -= 1
+    return kept
+
+
+def add_capture(
+    database: sqlite3.Connection, device: int, capture: Capture
+) -> tuple[int, list[int]]:
+    """Store the bursts that are new. Gives the capture's id, and the owner of each repeat."""
+    now = datetime.now(UTC).isoformat(timespec="seconds")
+    source, receiver = (
+        text and text.encode(errors="backslashreplace").decode()
+        for text in (capture.source, capture.receiver)
+    )
+    (capture_id,) = database.execute(
+        "INSERT INTO captures VALUES (NULL, ?, ?, ?, ?, 0) RETURNING id",
+        (device, source, receiver, now),
+    ).fetchone()
+    owners = []
+    for sighting in capture.sightings:
+        burst = sighting.burst
+        values = burst.samples.view(np.float32)
+        scale = float(np.abs(values).max()) / _FULL_SCALE
+        samples = np.rint(values / scale).astype("<i2").tobytes()
+        digest = hashlib.blake2b(samples, digest_size=16).digest()
+        owner = database.execute(
+            "SELECT device FROM bursts JOIN captures ON captures.id = capture WHERE digest = ?",
+            (digest,),
+        ).fetchone()
+        if owner:
+            owners.append(owner[0])
+            continue
+        place = (
+            capture_id,
+            digest,
+            sighting.start_offset,
+            sighting.segment.time_at(sighting.start_offset),
+        )
+        dc = burst.receiver_dc
+        facts = (burst.sample_rate, burst.sync, burst.noise_power, dc.real, dc.imag, burst.carrier)
+        database.execute(
+            "INSERT INTO bursts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (*place, *facts, burst.clipped_share, scale, samples),
+        )
+    return capture_id, owners
+
+
+def apply_cap(database: sqlite3.Connection, device: int, cap: int) -> dict[int, int]:
+    """Thin a device's captures to the cap. Gives how many bursts each capture keeps."""
+    sizes = dict(
+        database.execute(
+            "SELECT id, (SELECT count(*) FROM bursts WHERE capture = captures.id) FROM captures "
+            "WHERE device = ? ORDER BY id",
+            (device,),
+        )
+    )
+    kept = dict(zip(sizes, quotas(list(sizes.values()), cap), strict=True))
+    for capture, count in kept.items():
+        database.execute(
+            "DELETE FROM bursts WHERE id IN "
+            "(SELECT id FROM bursts WHERE capture = ? ORDER BY id LIMIT -1 OFFSET ?)",
+            (capture, count),
+        )
+        database.execute("UPDATE captures SET bursts = ? WHERE id = ?", (count, capture))
+    database.execute("DELETE FROM captures WHERE device = ? AND bursts = 0", (device,))
+    return kept
+
+
+def read_bursts(database: sqlite3.Connection, device: int) -> tuple[list[Burst], NDArray[np.int64]]:
+    """A device's bursts, and the capture of each."""
+    bursts, captures = [], []
+    for capture, rate, sync, noise, dc_i, dc_q, carrier, clipped, scale, data in database.execute(
+        "SELECT capture, sample_rate, sync, noise_power, dc_i, dc_q, carrier, clipped_share, "
+        "scale, samples FROM bursts JOIN captures ON captures.id = capture "
+        "WHERE device = ? ORDER BY bursts.id",
+        (device,),
+    ):
+        samples = np.multiply(np.frombuffer(data, "<i2"), scale, dtype=np.float32).view(
+            np.complex64
+        )
+        bursts.append(Burst(samples, rate, sync, noise, complex(dc_i, dc_q), carrier, clipped))
+        captures.append(capture)
+    return bursts, np.array(captures, np.int64)

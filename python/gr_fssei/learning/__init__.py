@@ -1,0 +1,1 @@
+"""Simulated fleets, episodic training and calibration."""

@@ -1,0 +1,62 @@
+"""From measured and conditioned bursts to fingerprints: the flaws, then the encoder's view."""
+
+import numpy as np
+
+from gr_fssei.core.burst import Floats
+from gr_fssei.core.defaults import Compute
+from gr_fssei.gallery.prototypes import Fingerprints
+from gr_fssei.model.bundle import PROJECTION, Model
+from gr_fssei.signals.family import Analysis, Family
+from gr_fssei.signals.registry import family_of
+from gr_fssei.signals.zscore import zscore
+
+
+class Fingerprinter:
+    def __init__(self, model: Model, compute: Compute) -> None:
+        from gr_fssei.model.runtime import load_encoder  # PyTorch loads only when it is needed
+
+        self.family = family_of(model.profile)
+        self._encoder = load_encoder(model, compute)
+        self._projection = model.tensors[PROJECTION]
+
+    def embed(self, analysis: Analysis) -> Floats:
+        """`z_spec` of each burst. `z_shared` goes no further."""
+        return self._encoder.embed(zscore(analysis.slices))[1].astype(float)
+
+    def fingerprints(self, analysis: Analysis) -> Fingerprints:
+        return join(
+            self.family, analysis, np.einsum("be,ed->bd", self.embed(analysis), self._projection)
+        )
+
+
+def join(family: Family, analysis: Analysis, projected: Floats) -> Fingerprints:
+    values, sigmas = analysis.values.copy(), analysis.sigmas.copy()
+    relative = [flaw.relative for flaw in family.flaws]
+    sigmas[:, relative] /= values[:, relative]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        values[:, relative] = np.log(values[:, relative])
+    slice_noise = np.broadcast_to(analysis.slice_noise[:, None], projected.shape)
+    values, variances = np.hstack([values, projected]), np.hstack([sigmas**2, slice_noise])
+    missing = ~(np.isfinite(values) & np.isfinite(variances))
+    values[missing] = variances[missing] = np.nan
+    return Fingerprints(values, variances, analysis.modulations)
+
+
+def flaws_of(family: Family, fingerprint: Floats) -> Floats:
+    """The measured part of a fingerprint, back in physical units."""
+    values = fingerprint[: len(family.flaws)].copy()
+    relative = [flaw.relative for flaw in family.flaws]
+    values[relative] = np.exp(values[relative])
+    return values
+
+
+def name_flaws(family: Family, values: list[float], carrier_known: bool) -> dict[str, float]:
+    """Leaves out what is missing, and a ppm figure where no carrier is known to refer it to."""
+    named = {
+        flaw.name: round(value, 4)
+        for flaw, value in zip(family.flaws, values, strict=True)
+        if value == value
+    }
+    if not carrier_known:
+        named.pop("cfo_ppm", None)
+    return named

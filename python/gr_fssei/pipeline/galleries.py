@@ -1,0 +1,162 @@
+"""A gallery together with its model: keeping the prototypes current, and changing the model."""
+
+import hashlib
+import logging
+import os
+import sqlite3
+from dataclasses import dataclass
+from functools import cached_property
+
+from gr_fssei.core.defaults import COMPUTE, Compute
+from gr_fssei.core.errors import GalleryError, UsageError
+from gr_fssei.core.units import format_hertz
+from gr_fssei.gallery import prototypes, store
+from gr_fssei.gallery.bursts import read_bursts
+from gr_fssei.gallery.prototypes import Prototype, make_prototype
+from gr_fssei.gallery.schema import GalleryReadOnlyError, transaction
+from gr_fssei.gallery.store import Gallery, Setup
+from gr_fssei.model.bundle import Model, load_model, model_from_files, shipped_models
+from gr_fssei.pipeline.fingerprint import Fingerprinter
+from gr_fssei.signals.profile import Profile
+from gr_fssei.signals.registry import SHIPPED_PROFILES, family_of, load_profile, parse_profile
+
+PathLike = str | os.PathLike[str]
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Method:
+    """How a gallery's bursts are found and fingerprinted."""
+
+    profile: Profile
+    model: Model
+    compute: Compute
+
+    @classmethod
+    def chosen(cls, profile: PathLike | None, model: PathLike | None, compute: Compute) -> "Method":
+        """From `--profile` or `--model`."""
+        if model is not None and profile is None:
+            loaded = load_model(model)
+            return cls(loaded.profile, loaded, compute)
+        if profile is None or model is not None:
+            raise UsageError(
+                f"Give either --profile ({' or '.join(SHIPPED_PROFILES)}) or --model, to say what "
+                "kind of signal the gallery holds."
+            )
+        chosen = load_profile(profile)
+        if str(profile) in shipped_models():
+            return cls(chosen, load_model(profile), compute)
+        _log.warning("%s has no model of its own, so it takes the %s one.", profile, chosen.family)
+        return cls(chosen, load_model(chosen.family), compute)
+
+    @classmethod
+    def stored(cls, gallery: Gallery, setup: Setup, compute: Compute) -> "Method":
+        profile = parse_profile(setup.profile, f"The profile in {gallery.path}")
+        if setup.model_files:
+            return cls(profile, model_from_files(setup.model, setup.model_files), compute)
+        return cls(profile, load_model(setup.model), compute)
+
+    @property
+    def setup(self) -> Setup:
+        files = {} if self.model.shipped else self.model.files
+        return Setup(self.profile.model_dump(mode="json"), self.model.name, files)
+
+    @property
+    def stamp(self) -> str:
+        """Of all that a prototype depends on."""
+        conditioning = family_of(self.profile).conditioning
+        parts = (
+            self.model.digest,
+            self.profile.model_dump_json(),
+            conditioning,
+            prototypes.VERSION,
+        )
+        return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+    @cached_property
+    def fingerprinter(self) -> Fingerprinter:
+        return Fingerprinter(self.model, self.compute)
+
+    def prototype(self, database: sqlite3.Connection, device: int) -> Prototype:
+        bursts, captures = read_bursts(database, device)
+        fingerprints = self.fingerprinter.fingerprints(family_of(self.profile).analyse(bursts))
+        return make_prototype(fingerprints, captures, self.model.card.calibration)
+
+    def refresh(self, database: sqlite3.Connection, changed: frozenset[int] = frozenset()) -> None:
+        """Make the prototypes of changed devices again, and all of them if the stamp is stale."""
+        stale = store.read_setting(database, "stamp") != self.stamp
+        for device in [row[0] for row in store.list_devices(database)] if stale else changed:
+            store.write_prototype(database, device, self.prototype(database, device).to_bytes())
+        store.write_setting(database, "stamp", self.stamp)
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """A gallery at one moment."""
+
+    revision: str
+    method: Method
+    names: list[str]
+    prototypes: list[Prototype]
+
+
+def take_snapshot(gallery: Gallery, compute: Compute) -> Snapshot:
+    with transaction(gallery.path) as database:
+        method = Method.stored(gallery, store.read_setup(database), compute)
+        if store.read_setting(database, "stamp") == method.stamp:
+            return _snapshot(database, method, cached=True)
+    _log.warning(
+        "The model has changed, so the prototypes in %s are being made again.", gallery.path
+    )
+    try:
+        with gallery.changing() as database:
+            method = Method.stored(gallery, store.read_setup(database), compute)
+            method.refresh(database)
+            return _snapshot(database, method, cached=True)
+    except GalleryReadOnlyError:
+        with transaction(gallery.path) as database:
+            return _snapshot(database, method, cached=False)
+
+
+def _snapshot(database: sqlite3.Connection, method: Method, cached: bool) -> Snapshot:
+    devices = store.list_devices(database)
+    return Snapshot(
+        store.read_setting(database, "revision"),
+        method,
+        [name for _, name, _ in devices],
+        [
+            Prototype.from_bytes(data) if cached else method.prototype(database, key)
+            for key, _, data in devices
+        ],
+    )
+
+
+def migrate(
+    gallery: PathLike,
+    *,
+    model: PathLike | None = None,
+    profile: PathLike | None = None,
+    compute: Compute = COMPUTE,
+) -> None:
+    """Move a gallery to another model, making its prototypes again from the bursts it keeps."""
+    target = Method.chosen(profile, model, compute)
+    opened = Gallery(gallery)
+    with opened.changing() as database:
+        old = parse_profile(store.read_setup(database).profile, f"The profile in {opened.path}")
+        if target.profile.family != old.family:
+            raise GalleryError(
+                f"{opened.path} holds {old.family} bursts, and the model {target.model.name} "
+                f"is for {target.profile.family}. Choose a {old.family} model."
+            )
+        if target.profile.sample_rate not in (None, old.sample_rate):
+            raise GalleryError(
+                f"{opened.path} holds bursts at {format_hertz(old.sample_rate or 0, 'S/s')}, "
+                f"and the new profile works at "
+                f"{format_hertz(target.profile.sample_rate or 0, 'S/s')}. "
+                "Enrol the recordings into a new gallery."
+            )
+        kept = {"sample_rate": old.sample_rate, "carrier": old.carrier, "band": old.band}
+        method = Method(target.profile.model_copy(update=kept), target.model, compute)
+        store.write_setup(database, method.setup)
+        method.refresh(database)
