@@ -1,0 +1,131 @@
+"""Accuracy on real recordings: `python benchmarks/real_captures.py [DATA]`."""
+
+import csv
+import os
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import gr_fssei
+from gr_fssei import Identification
+from gr_fssei.recordings.recording import Hints
+from gr_fssei.recordings.sources import open_recordings
+
+DATA = Path(os.environ.get("FSSEI_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
+SHOTS = 3
+
+
+def sensor_captures(data: Path, kind: str) -> dict[str, list[Path]]:
+    return {
+        folder.name: sorted(folder.iterdir())
+        for folder in sorted((data / kind / "devices").iterdir())
+    }
+
+
+def enrol_sensors(gallery: Path, captures: dict[str, list[Path]]) -> Path:
+    first = [path for paths in captures.values() for path in paths[:SHOTS]]
+    gr_fssei.enroll(gallery, first, labels="folder", profile="generic")
+    return gallery
+
+
+def judge_captures(gallery: Path, paths: list[Path]) -> list[tuple[str | None, str | None]]:
+    """Each capture's nearest (of its best burst) and name (the commonest of its known bursts)."""
+    by_source: dict[str, list[Identification]] = {str(path): [] for path in paths}
+    for record in gr_fssei.identify(gallery, paths):
+        if record.score is not None:
+            by_source[record.source].append(record)
+    results = []
+    for records in by_source.values():
+        names = Counter(record.device for record in records if record.device).most_common(1)
+        nearest = max(records, key=lambda record: record.score).nearest if records else None
+        results.append((nearest, names[0][0] if names else None))
+    return results
+
+
+def sensors(data: Path, kind: str, scratch: Path) -> dict[str, int]:
+    captures = sensor_captures(data, kind)
+    gallery = enrol_sensors(scratch / f"{kind}.gallery", captures)
+    tally = Counter(dict.fromkeys(("queries", "nearest right", "named", "wrong name"), 0))
+    for device, paths in captures.items():
+        for nearest, name in judge_captures(gallery, paths[SHOTS:]):
+            tally["queries"] += 1
+            tally["nearest right"] += nearest == device
+            tally["named"] += name == device
+            tally["wrong name"] += name not in (None, device)
+    other = "weather-sensors" if kind == "tyre-sensors" else "tyre-sensors"
+    foreign = [path for paths in sensor_captures(data, other).values() for path in paths]
+    foreign += sorted((data / "tyre-sensors" / "strangers").iterdir())
+    tally["foreign captures"] = len(foreign)
+    tally["foreign known"] = sum(name is not None for _, name in judge_captures(gallery, foreign))
+    return dict(tally)
+
+
+def sensors_left_out(data: Path, kind: str, scratch: Path) -> dict[str, int]:
+    captures, names = sensor_captures(data, kind), []
+    for device, paths in captures.items():
+        others = {name: theirs for name, theirs in captures.items() if name != device}
+        gallery = enrol_sensors(scratch / f"without-{device}.gallery", others)
+        names += [name for _, name in judge_captures(gallery, paths)]
+    return {"captures": len(names), "known": sum(name is not None for name in names)}
+
+
+def wifi_frames(data: Path) -> dict[str, int]:
+    folder = data / "wifi-frames"
+    found = {(Path(r.source).stem, r.start_offset) for r in gr_fssei.detect(folder, "wifi")}
+    with (folder / "frames.csv").open() as file:
+        listed = [(row["recording"], int(row["start_sample"])) for row in csv.DictReader(file)]
+    close = sum(
+        any((name, start + slip) in found for slip in range(-2, 3)) for name, start in listed
+    )
+    return {"listed": len(listed), "found": len(found), "within 2 samples": close}
+
+
+def access_point(data: Path, scratch: Path) -> dict[str, int]:
+    """Enrolled from each dot11a recording in turn. The shortest frames (ACKs) are blanked."""
+    frames = {}
+    for recording in open_recordings(sorted((data / "wifi-frames").glob("dot11a*-meta")), Hints()):
+        samples = recording.read(0, recording.length).copy()
+        spans = [(r.start_offset, r.end_offset) for r in gr_fssei.detect(recording.name, "wifi")]
+        shortest = min(end - start for start, end in spans)
+        for start, end in spans:
+            if end - start == shortest:
+                samples[start:end] = 0
+        frames[Path(recording.name).stem] = samples
+    verdicts: Counter[str] = Counter()
+    for name, samples in frames.items():
+        gallery = scratch / f"{name}.gallery"
+        gr_fssei.enroll(gallery, samples, name="access point", profile="wifi", sample_rate=20e6)
+        others = [theirs for other, theirs in frames.items() if other != name]
+        verdicts.update(
+            record.verdict for record in gr_fssei.identify(gallery, others, sample_rate=20e6)
+        )
+    return dict(verdicts)
+
+
+def wifi_preambles(data: Path, scratch: Path) -> dict[str, int]:
+    gallery, folder = scratch / "preambles.gallery", data / "wifi-preambles"
+    gr_fssei.enroll(gallery, folder / "position1", labels="annotations", profile="wifi")
+    return dict(
+        Counter(
+            "wrong name"
+            if record.device not in (None, Path(record.source).stem)
+            else record.verdict
+            for record in gr_fssei.identify(gallery, folder / "position2")
+        )
+    )
+
+
+def main(data: Path) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        for kind in ("tyre-sensors", "weather-sensors"):
+            print(kind, sensors(data, kind, scratch))
+            print(kind, "each left out", sensors_left_out(data, kind, scratch))
+        print("wifi-frames", wifi_frames(data))
+        print("access point", access_point(data, scratch))
+        print("wifi-preambles", wifi_preambles(data, scratch))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]) if len(sys.argv) > 1 else DATA)

@@ -1,0 +1,3 @@
+from gr_fssei.cli import main
+
+main()

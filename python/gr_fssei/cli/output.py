@@ -1,0 +1,123 @@
+"""Results go to standard output, and all else to standard error."""
+
+import json
+import logging
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from gr_fssei.core.errors import RecordingError
+from gr_fssei.core.records import Detection, Identification
+
+INPUT_ERROR = 2
+
+
+def printable(text: object) -> str:
+    """Names and paths stay text: nothing in them reaches the terminal as a control code."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
+
+
+def tell(text: object) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+class LogToTerminal(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(f"{record.levelname.lower()}: {record.getMessage()}")
+
+
+class Problems:
+    """Names each bad source as it comes, lets the rest go on, and fails the command at the end."""
+
+    def __init__(self) -> None:
+        self.count = 0
+
+    def __call__(self, error: RecordingError) -> None:
+        self.count += 1
+        tell(f"error: {error}")
+
+
+def print_json(fields: dict[str, Any]) -> None:
+    print(json.dumps(fields), flush=True)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.cells import cell_len
+
+    lines = [[printable("-" if cell is None else cell) for cell in row] for row in [header, *rows]]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print(
+            "  ".join(
+                cell + " " * (width - cell_len(cell))
+                for cell, width in zip(line, widths, strict=True)
+            ).rstrip()
+        )
+
+
+def print_records(records: Iterable[Detection], as_json: bool, problems: Problems) -> None:
+    """Print as they come, with progress once a second and a summary at the end."""
+    tally: Counter[str] = Counter()
+    source, next_status = None, time.monotonic() + 1
+    for record in records:
+        if as_json:
+            print_json(record.to_dict())
+        else:
+            if record.source != source:
+                heading = _VERDICT_HEADING if isinstance(record, Identification) else ""
+                if source is not None:
+                    print()
+                print(f"{printable(record.source)}\n{_HEADING}{heading}")
+                source = record.source
+            print(_row(record), flush=True)
+        tally[getattr(record, "verdict", "")] += 1
+        if time.monotonic() >= next_status and not sys.stdout.isatty():
+            tell(f"{_summary(tally)} so far")
+            next_status = time.monotonic() + 1
+    if tally or not problems.count:
+        tell(_summary(tally))
+    if problems.count:
+        raise SystemExit(INPUT_ERROR)
+
+
+_HEADING = f"{'burst':>7} {'start':>12} {'samples':>8} {'snr_db':>7} {'cfo_hz':>9}"
+_VERDICT_HEADING = f" {'score':>7} {'confidence':>10}  {'verdict':<10} device"
+
+
+def _number(value: float | None, decimals: int) -> str:
+    return "-" if value is None else f"{value:.{decimals}f}"
+
+
+def _row(record: Detection) -> str:
+    row = (
+        f"{record.burst_id:>7} {record.start_offset:>12} "
+        f"{record.end_offset - record.start_offset:>8} "
+        f"{_number(record.snr_db, 1):>7} {_number(record.cfo_hz, 0):>9}"
+    )
+    if isinstance(record, Identification):
+        row += (
+            f" {_number(record.score, 1):>7} {_number(record.confidence, 2):>10}  "
+            f"{record.verdict:<10} {printable(_who(record))}"
+        )
+    return row
+
+
+def _who(record: Identification) -> str:
+    if record.verdict == "ambiguous":
+        return f"({' or '.join(candidate['device'] for candidate in record.candidates[:2])})"
+    if record.reason:
+        return f"({record.reason})"
+    return record.device or (f"(nearest: {record.nearest})" if record.nearest else "")
+
+
+def _summary(tally: Counter[str]) -> str:
+    verdicts = ", ".join(
+        f"{count:,} {verdict}" for verdict, count in tally.most_common() if verdict
+    )
+    return counted(tally.total(), "burst") + (f": {verdicts}" if verdicts else "")
