@@ -30,6 +30,7 @@ Attach = Callable[[gr.top_block, Any], Callable[[], int]]
 
 
 def source_alone(flowgraph: gr.top_block, source: Any) -> Callable[[], int]:
+    source.set_log_level("warn")
     source.set_min_output_buffer(1 << 18)
     flowgraph.connect(source, blocks.null_sink(gr.sizeof_gr_complex))
     return lambda: 0
@@ -85,6 +86,7 @@ def run(air: Samples, loops: int, attach: Attach, paced: bool = False) -> tuple[
     """Wall seconds, CPU seconds and bursts."""
     flowgraph, source = gr.top_block(), blocks.head(gr.sizeof_gr_complex, loops * air.size)
     player = blocks.vector_source_c(air, True)
+    player.set_log_level("warn")
     player.set_min_output_buffer(1 << 18)
     chain = (
         [player, blocks.throttle(gr.sizeof_gr_complex, RATE), source] if paced else [player, source]
