@@ -17,6 +17,7 @@ from gr_fssei.learning.dataset import Dataset, Indices
 
 SCORED_DIMENSIONS = 6
 _MIN_EXCEEDANCES = 30  # rarer scores are extrapolated, not counted
+_SAFETY = 2  # thresholds are set for half the rate asked for, as fleets differ
 _GALLERY = 8
 _TINY = 1e-14
 
@@ -174,7 +175,7 @@ def fit_decisions(
 
 
 def _tail(scores: Floats, sibling_share: float) -> Floats:
-    rates = np.array(PAIR_RATES) / sibling_share
+    rates = np.array(PAIR_RATES) / (_SAFETY * sibling_share)
     counted = np.clip(rates, min(_MIN_EXCEEDANCES / scores.size, 0.1), 0.1)
     # Below 0 the burst is more like a stranger than like the device, whatever rate was asked for.
     return np.maximum(np.quantile(scores, 1 - counted) + np.maximum(np.log(counted / rates), 0), 0)

@@ -34,8 +34,6 @@ class Curriculum:
     """Conditions in which strangers are hard to reject. The first shows how units differ."""
     sibling_shares: tuple[float, ...]
     """For each modulation, the share of strangers taken to be of an enrolled device's own make."""
-    safety: float = 1
-    """Thresholds are set for a false-accept rate this many times lower than the one asked for."""
 
 
 _REFERENCE = WifiFleet()
@@ -81,7 +79,6 @@ CURRICULA = {
             [Plan(replace(_REFERENCE, frames=((14, 24), (200, 54))), 4, 200, 2, 10, (15, 35))],
         ],
         sibling_shares=(1.0,),
-        safety=2,
     ),
     "generic": Curriculum(
         Recipe(steps=4000, episodes=4, ways=8, shots=3, queries=3),
@@ -89,7 +86,7 @@ CURRICULA = {
         varied=_sensors(30, 10, 3, 0.5, (10, 35)),
         alike=[_sensors(20, 40, 2, 0, (12, 35))],
         # Units that run on a crystal differ in little but their carrier: see docs/accuracy.md.
-        sibling_shares=(1.0, 0.1, 0.1),
+        sibling_shares=(1.0, 0.05, 0.05),
     ),
 }
 
@@ -132,10 +129,7 @@ def calibrate(
     draft = Calibration(
         spreads=[fit_spread(varied, alike[0], modulation) for modulation, _ in shares]
     )
-    spreads = [
-        fit_decisions(draft, modulation, alike, share * curriculum.safety)
-        for modulation, share in shares
-    ]
+    spreads = [fit_decisions(draft, modulation, alike, share) for modulation, share in shares]
     return projection, Calibration(spreads=spreads)
 
 
