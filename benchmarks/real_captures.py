@@ -2,6 +2,7 @@
 
 import csv
 import os
+import random
 import sys
 import tempfile
 from collections import Counter
@@ -70,6 +71,20 @@ def sensors_left_out(data: Path, kind: str, scratch: Path) -> dict[str, int]:
     return {"captures": len(names), "known": sum(name is not None for name in names)}
 
 
+def shuffled_tyres(data: Path, scratch: Path, shuffles: int = 20) -> float:
+    """What `evaluate` reports, 4-way and 10-shot, when the captures' labels are dealt at random."""
+    paths, accuracies = sorted((data / "tyre-sensors" / "devices").glob("*/*")), []
+    for seed in range(shuffles):
+        labels = random.Random(seed).sample([path.parent.name for path in paths], len(paths))
+        with (scratch / "shuffled.csv").open("w", newline="") as file:
+            csv.writer(file).writerows([("file", "label"), *zip(paths, labels, strict=True)])
+        evaluation = gr_fssei.evaluate(
+            paths, profile="generic", labels=str(scratch / "shuffled.csv"), shots=[10], episodes=300
+        )
+        accuracies.append(evaluation.tables["episodes"][0]["accuracy"])
+    return sum(accuracies) / shuffles
+
+
 def wifi_frames(data: Path) -> dict[str, int]:
     folder = data / "wifi-frames"
     found = {(Path(r.source).stem, r.start_offset) for r in gr_fssei.detect(folder, "wifi")}
@@ -122,6 +137,7 @@ def main(data: Path) -> None:
         for kind in ("tyre-sensors", "weather-sensors"):
             print(kind, sensors(data, kind, scratch))
             print(kind, "each left out", sensors_left_out(data, kind, scratch))
+        print("tyre-sensors, labels shuffled", round(shuffled_tyres(data, scratch), 3))
         print("wifi-frames", wifi_frames(data))
         print("access point", access_point(data, scratch))
         print("wifi-preambles", wifi_preambles(data, scratch))

@@ -78,7 +78,7 @@ def encoder_alone(galleries: int, devices: int = 16) -> float:
         [Plan(WifiFleet(), galleries, devices, 2, SHOTS)],
         np.random.default_rng(SEED),
     )
-    embeddings, right = Fingerprinter(model, "cpu").embed(data.analysis), 0
+    embeddings, right = Fingerprinter(model, "cpu").embed(data.analysis.slices), 0
     for first in range(0, galleries * devices, devices):
         enrolled = [
             embeddings[(data.devices == first + n) & (data.sessions == 0)].mean(0)

@@ -45,7 +45,7 @@ def wifi(tmp_path_factory) -> Scene:
 
 @pytest.fixture(scope="session")
 def sensors(tmp_path_factory) -> Scene:
-    return make_scene(tmp_path_factory.mktemp("sensors"), SensorFleet("ook"), "generic", seed=2)
+    return make_scene(tmp_path_factory.mktemp("sensors"), SensorFleet("ook"), "generic", seed=23)
 
 
 @pytest.fixture(params=["wifi", "sensors"])
@@ -57,6 +57,20 @@ def scene(request) -> Scene:
 def gallery(wifi, tmp_path):
     """A Wi-Fi gallery that a test may change."""
     return gr_fssei.Gallery(shutil.copy(wifi.gallery, tmp_path / "copy.gallery"))
+
+
+@pytest.fixture(scope="session")
+def fleet(tmp_path_factory):
+    """Twelve simulated Wi-Fi radios in three sessions, as `fssei simulate` writes them."""
+    folder = tmp_path_factory.mktemp("fleet")
+    assert run(["simulate", str(folder), "--devices", "12", "--bursts", "24"]) == 0
+    return folder
+
+
+@pytest.fixture(scope="session")
+def trained(fleet, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained") / "model"
+    return gr_fssei.train(fleet, folder, profile="wifi", labels="folder", steps=30)
 
 
 @dataclass

@@ -46,12 +46,8 @@ def test_the_example_flowgraph(wifi):
         wifi.gallery,
         wifi.tomorrow,
     ]
-    assert (
-        subprocess.run(command, capture_output=True, text=True, check=True).stdout.count(
-            "(device . bravo)"
-        )
-        == 3
-    )
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert printed.count("(verdict . known)") == 9
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

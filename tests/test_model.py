@@ -12,7 +12,7 @@ from gr_fssei.learning.shipped import CURRICULA, make_model
 from gr_fssei.model.bundle import load_model, shipped_models
 from gr_fssei.model.runtime import build_encoder, load_encoder, one_thread
 from gr_fssei.pipeline.fingerprint import Fingerprinter
-from gr_fssei.signals.registry import SHIPPED_PROFILES, load_profile
+from gr_fssei.signals.registry import FAMILIES, load_profile
 from gr_fssei.signals.simulation import complex_normal
 from gr_fssei.signals.wifi.synthesise import WifiFleet
 
@@ -30,9 +30,9 @@ def copy_of(name, folder):
     return folder
 
 
-def test_every_profile_ships_a_model_made_for_it():
-    assert shipped_models() == sorted(SHIPPED_PROFILES)
-    assert all(load_model(name).profile == load_profile(name) for name in SHIPPED_PROFILES)
+def test_every_family_ships_a_model_made_for_it():
+    assert shipped_models() == FAMILIES
+    assert all(load_model(name).profile == load_profile(name) for name in FAMILIES)
 
 
 @pytest.mark.parametrize("name", shipped_models())
@@ -124,7 +124,9 @@ def test_orthogonality_loss_sees_shared_information():
 
 def test_an_episodes_queries_come_from_other_sessions_than_its_support(rng):
     data = simulate(load_profile("wifi"), [Plan(WifiFleet(), 2, 6, 3, 3)], rng)
-    rows = EpisodeSampler(data, ways=5, shots=2, queries=4).draw(rng)
+    rows = EpisodeSampler(data.makes, data.devices, data.sessions, 0 * data.makes, 5, 2, 4).draw(
+        rng
+    )
     devices, sessions = data.devices[rows], data.sessions[rows]
     assert (devices == devices[:, :1]).all() and len(set(devices[:, 0])) == 5
     assert (sessions[:, 0] == sessions[:, 1]).all() and (sessions[:, 2:] != sessions[:, :1]).all()
@@ -142,5 +144,7 @@ def test_a_short_run_of_the_shipped_recipe_learns(tmp_path, rng):
     with one_thread():
         make_model("wifi", tmp_path, short)
     unseen = simulate(load_profile("wifi"), [Plan(fleet, 1, 16, 2, 10)], rng)
-    embeddings = torch.tensor(Fingerprinter(load_model(tmp_path), "cpu").embed(unseen.analysis))
+    embeddings = torch.tensor(
+        Fingerprinter(load_model(tmp_path), "cpu").embed(unseen.analysis.slices)
+    )
     assert prototype_loss(embeddings.reshape(1, 16, 20, -1), shots=10, temperature=1)[1] > 0.7

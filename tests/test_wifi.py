@@ -60,6 +60,12 @@ def test_frames_with_no_gap_between_them(rng):
     )
 
 
+def test_a_neighbours_tail_is_not_taken_for_a_ramp(rng):
+    sent = [burst[MARGIN:-MARGIN] for burst in STILL.draw(1, rng)[0].transmit(10, rng)]
+    ramps = measure("wifi", receive(sent, rng, gap=0).samples, 20e6, 2.45e9)[1]["ramp_ns"]
+    assert np.isnan(ramps).tolist() == [False] + [True] * 9
+
+
 @pytest.mark.parametrize("ppm", [-100, 100])
 def test_weak_frames_far_off_frequency_are_found(rng, ppm):
     assert len(find("wifi", frames(rng, 50, snr_db=5, carrier_ppm=ppm).samples, 20e6)) == 50

@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from gr_fssei.core.errors import FsseiError
     from gr_fssei.core.records import Detection, Identification
     from gr_fssei.gallery.store import Gallery
+    from gr_fssei.learning.evaluation.evaluate import evaluate
+    from gr_fssei.learning.training import train
     from gr_fssei.pipeline.detection import detect
     from gr_fssei.pipeline.enrolment import enroll
     from gr_fssei.pipeline.galleries import migrate
@@ -19,8 +21,10 @@ __all__ = [
     "Identification",
     "detect",
     "enroll",
+    "evaluate",
     "identify",
     "migrate",
+    "train",
 ]
 
 # Loaded on first use, so that `fssei --help` pays for neither Numba nor PyTorch.
@@ -31,6 +35,8 @@ _HOMES = {
     "Identification": "core.records",
     "detect": "pipeline.detection",
     "enroll": "pipeline.enrolment",
+    "evaluate": "learning.evaluation.evaluate",
+    "train": "learning.training",
     "identify": "pipeline.identification",
     "migrate": "pipeline.galleries",
 }

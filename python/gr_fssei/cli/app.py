@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from gr_fssei.cli import bursts, demo, gallery
+from gr_fssei.cli import bursts, demo, evaluation, gallery, models
 from gr_fssei.cli.output import INPUT_ERROR, LogToTerminal, tell
 from gr_fssei.core.errors import FsseiError
 
@@ -16,7 +16,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo.demo, bursts.detect, bursts.enroll, bursts.identify):
+for command in (
+    demo.demo,
+    bursts.detect,
+    bursts.enroll,
+    bursts.identify,
+    models.train,
+    evaluation.evaluate,
+    models.simulate,
+    models.export,
+    models.recipe,
+):
     app.command()(command)
 app.add_typer(gallery.app, name="gallery")
 

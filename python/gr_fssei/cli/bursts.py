@@ -47,9 +47,7 @@ def enroll(
     ] = None,
     labels: Annotated[
         str | None,
-        typer.Option(
-            "--labels", metavar="HOW", help="Enrol many: folder, annotations or filename:REGEX."
-        ),
+        typer.Option("--labels", metavar="HOW", help="Enrol many: " + options.WAYS_TO_LABEL),
     ] = None,
     profile: options.Profile = None,
     model: options.Model = None,

@@ -11,7 +11,6 @@ from gr_fssei.cli import options
 from gr_fssei.cli.bursts import has_gnu_radio
 from gr_fssei.cli.output import print_json, print_table, tell
 from gr_fssei.core.defaults import COMPUTE, Compute
-from gr_fssei.core.errors import UsageError
 
 
 def demo(
@@ -26,8 +25,10 @@ def demo(
     as_json: options.Json = False,
 ) -> None:
     """Enrol a simulated fleet, then name its radios in another session with a stranger in it."""
-    if keep is not None and keep.exists() and any(keep.iterdir()):
-        raise UsageError(f"{keep} is not empty. Give --keep a new folder.")
+    from gr_fssei.learning.simulated_sigmf import check_empty
+
+    if keep is not None:
+        check_empty(keep)
     with tempfile.TemporaryDirectory(prefix="fssei-demo-") as scratch:
         _run(keep or Path(scratch), seed, compute, as_json)
 

@@ -20,6 +20,19 @@ def _hertz_option(flag: str, help: str) -> typer.models.OptionInfo:
     return typer.Option(flag, parser=_hertz, metavar="HZ", help=help)
 
 
+WAYS_TO_LABEL = "folder, annotations, rtl_433, filename:REGEX, or a CSV file."
+
+Labels = Annotated[
+    str, typer.Option("--labels", metavar="HOW", help=f"Each burst's device: {WAYS_TO_LABEL}")
+]
+Sessions = Annotated[
+    str | None,
+    typer.Option(
+        "--sessions",
+        metavar="HOW",
+        help="Each burst's session, in the same ways. By default each capture is one.",
+    ),
+]
 GalleryPath = Annotated[Path, typer.Argument(metavar="GALLERY", help="The gallery's file.")]
 Sources = Annotated[
     list[Path], typer.Argument(metavar="SOURCE...", help="Recordings, or folders of them.")
@@ -46,7 +59,7 @@ Format = Annotated[
 ]
 Profile = Annotated[
     str | None,
-    typer.Option("--profile", metavar="P", help="generic, wifi, or a profile's YAML file."),
+    typer.Option("--profile", metavar="P", help="generic, wifi, oracle, or a profile's YAML file."),
 ]
 Model = Annotated[
     str | None,

@@ -39,6 +39,8 @@ class Burst:
     carrier: float | None
     """The nominal carrier in Hz, which offsets are measured from."""
     clipped_share: float
+    context: Samples | None = None
+    """The air around the burst, where the profile has a raw window."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 import numpy as np
 from numpy.typing import NDArray
 
-from gr_fssei.core.burst import Burst, Sighting
+from gr_fssei.core.burst import Burst, Samples, Sighting
 
 _FULL_SCALE = 32767
 
@@ -53,9 +53,8 @@ def add_capture(
     owners = []
     for sighting in capture.sightings:
         burst = sighting.burst
-        values = burst.samples.view(np.float32)
-        scale = float(np.abs(values).max()) / _FULL_SCALE
-        samples = np.rint(values / scale).astype("<i2").tobytes()
+        scale, samples = _pack(burst.samples)
+        context = (None, None) if burst.context is None else _pack(burst.context)
         digest = hashlib.blake2b(samples, digest_size=16).digest()
         owner = database.execute(
             "SELECT device FROM bursts JOIN captures ON captures.id = capture WHERE digest = ?",
@@ -73,8 +72,8 @@ def add_capture(
         dc = burst.receiver_dc
         facts = (burst.sample_rate, burst.sync, burst.noise_power, dc.real, dc.imag, burst.carrier)
         database.execute(
-            "INSERT INTO bursts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (*place, *facts, burst.clipped_share, scale, samples),
+            "INSERT INTO bursts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (*place, *facts, burst.clipped_share, scale, samples, *context),
         )
     return capture_id, owners
 
@@ -103,15 +102,25 @@ def apply_cap(database: sqlite3.Connection, device: int, cap: int) -> dict[int, 
 def read_bursts(database: sqlite3.Connection, device: int) -> tuple[list[Burst], NDArray[np.int64]]:
     """A device's bursts, and the capture of each."""
     bursts, captures = [], []
-    for capture, rate, sync, noise, dc_i, dc_q, carrier, clipped, scale, data in database.execute(
+    for capture, rate, sync, noise, dc_i, dc_q, carrier, clipped, *packed in database.execute(
         "SELECT capture, sample_rate, sync, noise_power, dc_i, dc_q, carrier, clipped_share, "
-        "scale, samples FROM bursts JOIN captures ON captures.id = capture "
+        "scale, samples, context_scale, context FROM bursts JOIN captures ON captures.id = capture "
         "WHERE device = ? ORDER BY bursts.id",
         (device,),
     ):
-        samples = np.multiply(np.frombuffer(data, "<i2"), scale, dtype=np.float32).view(
-            np.complex64
+        samples, context = _unpack(*packed[:2]), _unpack(*packed[2:]) if packed[3] else None
+        bursts.append(
+            Burst(samples, rate, sync, noise, complex(dc_i, dc_q), carrier, clipped, context)
         )
-        bursts.append(Burst(samples, rate, sync, noise, complex(dc_i, dc_q), carrier, clipped))
         captures.append(capture)
     return bursts, np.array(captures, np.int64)
+
+
+def _pack(samples: Samples) -> tuple[float, bytes]:
+    values = samples.view(np.float32)
+    scale = float(np.abs(values).max()) / _FULL_SCALE
+    return scale, np.rint(values / scale).astype("<i2").tobytes()
+
+
+def _unpack(scale: float, data: bytes) -> Samples:
+    return np.multiply(np.frombuffer(data, "<i2"), scale, dtype=np.float32).view(np.complex64)

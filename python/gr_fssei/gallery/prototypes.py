@@ -72,14 +72,14 @@ def make_prototype(
     bursts, captures, spread = bursts[own], captures[own], calibration.spreads[modulation]
     noise = bursts.variances * spread.noise_scale
     within = [
-        _robust_mean(
+        robust_mean(
             bursts.values[captures == capture], noise[captures == capture], np.array(spread.burst)
         )
         for capture in np.unique(captures)
     ]
     means, variances, burst_scatter, burst_freedom = np.array(within).transpose(1, 0, 2)
     session = np.array(spread.session)
-    mean, variance, session_scatter, session_freedom = _robust_mean(means, variances, session)
+    mean, variance, session_scatter, session_freedom = robust_mean(means, variances, session)
     share = 1 / (session_freedom + 1)
     return Prototype(
         mean,
@@ -93,7 +93,7 @@ def make_prototype(
     )
 
 
-def _robust_mean(
+def robust_mean(
     values: Floats, noise: Floats, spread: Floats
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """Each column's mean and its variance, then the scatter beyond the noise and its freedom."""

@@ -42,7 +42,9 @@ CREATE TABLE bursts (
     carrier REAL,
     clipped_share REAL NOT NULL,
     scale REAL NOT NULL,
-    samples BLOB NOT NULL
+    samples BLOB NOT NULL,
+    context_scale REAL,
+    context BLOB
 );
 CREATE INDEX bursts_by_capture ON bursts (capture);
 CREATE INDEX bursts_by_digest ON bursts (digest)

@@ -47,7 +47,7 @@ class Scorer:
 
     def score(self, bursts: Fingerprints) -> Floats:
         """A row a burst and a column a device."""
-        return _score(
+        return score_arrays(
             bursts.values,
             bursts.variances * self._noise_scale[bursts.modulations],
             self._between[bursts.modulations],
@@ -70,7 +70,7 @@ def _widened(prior: list[float], scatter: Floats, freedom: Floats) -> Floats:
 
 
 @vector_kernel
-def _score(
+def score_arrays(
     values: Floats,
     noise: Floats,
     between: Floats,
@@ -79,7 +79,10 @@ def _score(
     variances: Floats,
     device_modulations: NDArray[np.int64],
 ) -> Floats:
-    """The device follows Student's t. A stranger follows a wider Cauchy: it may be another make."""
+    """The bursts' arrays have a row a burst, and the devices' a row a dimension.
+
+    The device follows Student's t. A stranger follows a wider Cauchy: it may be another make.
+    """
     dimensions, devices = means.shape
     scores = np.zeros((len(values), devices))
     squared_odds = np.ones(devices)
@@ -92,14 +95,15 @@ def _score(
                 2 * between[burst, dimension],
             )
             lift = np.exp(2 * _NEUTRAL) if apart else np.exp(2 * _ALLOWANCE)
-            ceiling = 1e30 if apart else 1.0
             mean, spread = means[dimension], variances[dimension]
             for device in range(devices):
                 variance, gap = spread[device] + own, (value - mean[device]) ** 2
                 as_device = (1 + gap / (TAIL_FREEDOM * variance)) ** (TAIL_FREEDOM + 1)
                 as_stranger = (1 + gap / (2 * variance + apart)) ** 2
                 odds = lift * (1 + apart / variance) * as_stranger / as_device
-                squared_odds[device] *= min(max(odds, 1e-30), ceiling) if odds == odds else 1.0
+                if not apart:  # a match earns only enough to break a tie
+                    odds = min(odds, 1 + 1e-3 * odds)
+                squared_odds[device] *= max(odds, 1e-30) if odds == odds else 1.0
             # One logarithm serves as many dimensions as the product can hold.
             if dimension % 10 == 9 or dimension == dimensions - 1:
                 for device in range(devices):

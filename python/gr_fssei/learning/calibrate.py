@@ -7,28 +7,33 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 import scipy.optimize
+from numpy.typing import NDArray
 
 from gr_fssei.core.burst import Floats
 from gr_fssei.core.calibration import PAIR_RATES, Calibration, Spread
 from gr_fssei.gallery.prototypes import TAIL_FREEDOM, Fingerprints, make_prototype
 from gr_fssei.gallery.scoring import Scorer
 from gr_fssei.gallery.verdicts import posterior
-from gr_fssei.learning.dataset import Dataset, Indices
+from gr_fssei.learning.dataset import Indices
 
-SCORED_DIMENSIONS = 6
 _MIN_EXCEEDANCES = 30  # rarer scores are extrapolated, not counted
 _SAFETY = 2  # thresholds are set for half the rate asked for, as fleets differ
 _GALLERY = 8
-_TINY = 1e-14
+_MIN_BURSTS = 12
+_TINY, _HUGE = 1e-14, 1e12
 
 
 @dataclass(frozen=True, slots=True)
 class Observed:
-    data: Dataset
+    """A row a burst, in order of make, device and session."""
+
+    makes: Indices
+    devices: Indices
+    sessions: Indices
     fingerprints: Fingerprints
 
 
-def _means(values: Floats, groups: Indices) -> tuple[Floats, Indices, Indices]:
+def group_means(values: Floats, groups: Indices) -> tuple[Floats, Indices, Indices]:
     """Each group's mean and size, and each row's group counted from 0."""
     _, index, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     totals = np.zeros((sizes.size, *values.shape[1:]))
@@ -36,30 +41,30 @@ def _means(values: Floats, groups: Indices) -> tuple[Floats, Indices, Indices]:
     return (totals.T / sizes).T, sizes, index
 
 
-def fit_projection(data: Dataset, embeddings: Floats, measured: Floats) -> Floats:
+def fit_projection(
+    makes: Indices, devices: Indices, embeddings: Floats, measured: Floats, dimensions: int
+) -> NDArray[np.float32]:
     """The directions of `z_spec` that tell units apart in ways that the measurements do not.
 
     Any other direction would count a measured flaw twice.
     """
-    usable = np.isfinite(data.analysis.slice_noise)
-    data, embeddings, measured = data[usable], embeddings[usable], measured[usable]
-    centres, _, device = _means(embeddings, data.devices)
+    centres, _, device = group_means(embeddings, devices)
     within = np.cov((embeddings - centres[device]).T)
     present = np.isfinite(measured)
-    flaws = _means(np.where(present, measured, 0), device)[0] / np.maximum(
-        _means(present, device)[0], _TINY
+    flaws = group_means(np.where(present, measured, 0), device)[0] / np.maximum(
+        group_means(present, device)[0], _TINY
     )
     make = np.zeros(len(centres), np.int64)
-    make[device] = data.makes
+    make[device] = makes
     for table in (centres, flaws):
-        means, _, index = _means(table, make)
+        means, _, index = group_means(table, make)
         table -= means[index]
     flaws /= flaws.std(axis=0) + _TINY
-    explained = flaws @ np.linalg.lstsq(flaws, centres, rcond=1e-3)[0]
+    explained = flaws @ np.linalg.pinv(flaws, 1e-3) @ centres
     nuisance = within + 3 * np.cov(explained.T)
     nuisance += 1e-4 * np.trace(nuisance) / len(nuisance) * np.eye(len(nuisance))
     directions = scipy.linalg.eigh(np.cov((centres - explained).T), nuisance)[1]
-    return directions[:, ::-1][:, :SCORED_DIMENSIONS]
+    return directions[:, ::-1][:, :dimensions].astype(np.float32)
 
 
 def _fit_variance(
@@ -80,33 +85,51 @@ def _fit_variance(
     return constant, fitted
 
 
-def _variances(
-    observed: Observed, modulation: int, dimension: int
-) -> tuple[float, float, float, float]:
-    """The noise scale, then the variance by burst, by session and by device."""
-    prints = observed.fingerprints
+def _variances(observed: Observed, modulation: int, dimension: int) -> list[float]:
+    prints, found = observed.fingerprints, [np.nan] * 4
     rows = (prints.modulations == modulation) & np.isfinite(prints.values[:, dimension])
-    if rows.sum() < 0.1 * np.sum(prints.modulations == modulation) or rows.sum() < 20:
-        return 1.0, 1.0, 1.0, 0.0  # this modulation does not give the dimension
+    if rows.sum() < max(0.1 * np.sum(prints.modulations == modulation), _MIN_BURSTS):
+        return found
     values, noise = prints.values[rows, dimension], prints.variances[rows, dimension]
-    data = observed.data
-    labels = np.stack([data.makes, data.devices, data.sessions], axis=1)[rows]
-    scales, constants = [], []
+    labels = np.stack([observed.makes, observed.devices, observed.sessions], axis=1)[rows]
     # Neighbours within a session give the first variance. Their means then give the next.
-    for depth in (3, 2, 1):
+    for place, depth in enumerate((3, 2, 1), 1):
         pairs = np.all(labels[1:, :depth] == labels[:-1, :depth], axis=1)
+        if not pairs.any():
+            continue
         squares, pair_noise = np.diff(values)[pairs] ** 2 / 2, (noise[1:] + noise[:-1])[pairs] / 2
-        constant, scale = _fit_variance(squares, pair_noise, None if depth == 3 else 1.0)
-        scales.append(scale)
-        constants.append(constant)
+        first = np.isnan(found[0])
+        found[place], scale = _fit_variance(squares, pair_noise, None if first else 1.0)
+        if first:
+            found[0] = scale
         group = np.concatenate([[0], np.cumsum(~pairs)])
-        weights = 1 / (constant + scale * noise)
+        weights = 1 / (found[place] + scale * noise)
         noise = 1 / np.bincount(group, weights)
         values, labels = (
             np.bincount(group, weights * values) * noise,
             labels[np.append(True, ~pairs)],
         )
-    return scales[0], constants[0], constants[1], constants[2]
+    return found
+
+
+def variances_of(observed: Observed, modulation: int) -> Floats:
+    """Rows: the noise scale, and the variance by burst, session and device. NaN where unknown."""
+    dimensions = range(observed.fingerprints.values.shape[1])
+    return np.array([_variances(observed, modulation, dimension) for dimension in dimensions]).T
+
+
+def spread_fields(variances: Floats) -> dict[str, Any]:
+    """A dimension whose variance is unknown gets one so wide that it never counts."""
+    scale, burst, session, device = np.where(
+        np.isnan(variances), np.array([[1, _HUGE, _HUGE, 0]]).T, variances
+    )
+    device[device < session] = 0  # so little may be the estimate's own error, and must earn nothing
+    return {
+        "noise_scale": scale.tolist(),
+        "burst": burst.tolist(),
+        "session": session.tolist(),
+        "device": device.tolist(),
+    }
 
 
 def fit_spread(varied: Observed, alike: Observed, modulation: int) -> Spread:
@@ -114,38 +137,38 @@ def fit_spread(varied: Observed, alike: Observed, modulation: int) -> Spread:
 
     Either choice lowers what a match is worth, so neither errs towards a wrong name.
     """
-    dimensions = range(varied.fingerprints.values.shape[1])
-    scale, burst, session, _ = np.array([_variances(varied, modulation, d) for d in dimensions]).T
-    device = np.array([_variances(alike, modulation, d)[3] for d in dimensions])
-    device[device < session] = 0  # so little may be the estimate's own error, and must earn nothing
-    return Spread(
-        noise_scale=scale.tolist(),
-        burst=burst.tolist(),
-        session=session.tolist(),
-        device=device.tolist(),
-        thresholds=[0.0] * len(PAIR_RATES),
-        temperature=1,
-        enrolled_slope=1,
-        enrolled_midpoint=0,
+    variances = np.vstack(
+        [variances_of(varied, modulation)[:3], variances_of(alike, modulation)[3]]
     )
+    undecided = {
+        "thresholds": [0.0] * len(PAIR_RATES),
+        "temperature": 1,
+        "enrolled_slope": 1,
+        "enrolled_midpoint": 0,
+    }
+    return Spread.model_validate(spread_fields(variances) | undecided)
 
 
 def score_makes(
     observed: Observed, calibration: Calibration
 ) -> list[tuple[Floats, Indices, Indices]]:
     """For each make, enrol session 0 and score the rest. Gives scores, truth and modulations."""
-    data, prints, results = observed.data, observed.fingerprints, []
-    for make in np.unique(data.makes):
-        enrolling = (data.makes == make) & (data.sessions == 0)
-        devices = np.unique(data.devices[enrolling])
+    prints, results = observed.fingerprints, []
+    for make in np.unique(observed.makes):
+        enrolling = (observed.makes == make) & (observed.sessions == 0)
+        devices = np.unique(observed.devices[enrolling])
         prototypes = []
         for device in devices:
-            rows = np.flatnonzero(enrolling & (data.devices == device))
-            prototypes.append(make_prototype(prints[rows], data.sessions[rows], calibration))
-        queries = np.isin(data.devices, devices) & (data.sessions > 0)
+            rows = np.flatnonzero(enrolling & (observed.devices == device))
+            prototypes.append(make_prototype(prints[rows], observed.sessions[rows], calibration))
+        queries = np.isin(observed.devices, devices) & (observed.sessions > 0)
         scores = Scorer(prototypes, calibration).score(prints[queries])
         results.append(
-            (scores, np.searchsorted(devices, data.devices[queries]), prints.modulations[queries])
+            (
+                scores,
+                np.searchsorted(devices, observed.devices[queries]),
+                prints.modulations[queries],
+            )
         )
     return results
 
@@ -155,7 +178,8 @@ def fit_decisions(
 ) -> Spread:
     """Set the thresholds that hold under every condition, and the scale of the confidence.
 
-    `sibling_share` of strangers are taken to be of the same make as the device they are tried on.
+    What the data is too small to show stays as it is. `sibling_share` of strangers are taken to
+    be of the same make as the device they are tried on.
     """
     thresholds, galleries = [], []
     for observed in conditions:
@@ -165,12 +189,15 @@ def fit_decisions(
             scores, truth = scores[own], truth[own]
             strangers.append(scores[truth[:, None] != np.arange(scores.shape[1])])
             near = truth < 2 * _GALLERY  # half of these are enrolled and half are strangers
-            if scores.shape[1] >= 2 * _GALLERY:
+            if scores.shape[1] >= 2 * _GALLERY and near.any():
                 galleries.append((scores[near, :_GALLERY], truth[near]))
         if sum(part.size for part in strangers):
             thresholds.append(_tail(np.concatenate(strangers), sibling_share))
-    update = _fit_confidence(*map(np.concatenate, zip(*galleries, strict=True)))
-    update["thresholds"] = np.max(thresholds, axis=0).tolist()
+    update = (
+        _fit_confidence(*map(np.concatenate, zip(*galleries, strict=True))) if galleries else {}
+    )
+    if thresholds:
+        update["thresholds"] = np.max(thresholds, axis=0).tolist()
     return calibration.spreads[modulation].model_copy(update=update)
 
 

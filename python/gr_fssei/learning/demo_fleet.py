@@ -5,10 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from gr_fssei.core.burst import Samples
-from gr_fssei.learning.reception import Air, receive
-from gr_fssei.recordings.recording import Annotation
-from gr_fssei.recordings.sigmf_writer import write_sigmf
+from gr_fssei.learning.reception import Air
+from gr_fssei.learning.simulated_sigmf import record, write_fleet
 from gr_fssei.signals.wifi.synthesise import WifiFleet
 
 NAMES = ("camera", "laptop", "printer", "router", "tablet")
@@ -28,27 +26,14 @@ class DemoRecordings:
 
 
 def record_demo(folder: Path, seed: int) -> DemoRecordings:
-    rng, fleet = np.random.default_rng(seed), WifiFleet()
+    rng, fleet = np.random.default_rng(seed), WifiFleet(gap=2400)
     radios = dict(zip((*NAMES, STRANGER), fleet.draw(len(NAMES) + 1, rng), strict=True))
 
-    def record(stem: Path, sent: list[tuple[str, Samples]]) -> tuple[Path, Air]:
-        air = receive([burst for _, burst in sent], rng, gap=4 * fleet.gap)
-        spans = zip(air.starts.tolist(), air.ends.tolist(), sent, strict=True)
-        notes = [Annotation(start, end, name) for start, end, (name, _) in spans]
-        stem.parent.mkdir(parents=True, exist_ok=True)
-        return write_sigmf(
-            stem, air.samples, fleet.sample_rate, fleet.carrier, "Simulated 802.11a", notes
-        ), air
-
-    for name in NAMES:
-        record(
-            folder / "today" / name / "capture",
-            [(name, burst) for burst in radios[name].transmit(SHOTS, rng)],
-        )
+    write_fleet(folder / "today", fleet, {name: radios[name] for name in NAMES}, 1, SHOTS, rng)
     sent = [
         (name, burst) for name, radio in radios.items() for burst in radio.transmit(_QUERIES, rng)
     ]
     sent = [sent[index] for index in rng.permutation(len(sent))]
     return DemoRecordings(
-        folder / "today", *record(folder / "tomorrow", sent), [name for name, _ in sent]
+        folder / "today", *record(folder / "tomorrow", sent, fleet, rng), [name for name, _ in sent]
     )

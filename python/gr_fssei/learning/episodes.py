@@ -7,39 +7,53 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from gr_fssei.learning.dataset import Dataset, Indices
+from gr_fssei.learning.corpus import groups_of
+from gr_fssei.learning.dataset import Indices
 
 
 class EpisodeSampler:
     """Draws units of one make, with the support from one session and the queries from others.
 
-    Were both from one session, the room would be the easiest thing to learn.
+    Were both from one session, the room would be the easiest thing to learn. A unit with one
+    session falls back on its takes (made-up other days), and with one take on its bursts.
     """
 
-    def __init__(self, data: Dataset, ways: int, shots: int, queries: int) -> None:
+    def __init__(
+        self,
+        makes: Indices,
+        devices: Indices,
+        sessions: Indices,
+        takes: Indices,
+        ways: int,
+        shots: int,
+        queries: int,
+        across_sessions: bool = True,
+    ) -> None:
+        self._across_sessions = across_sessions
         self._ways, self._shots, self._queries = ways, shots, queries
-        rows: defaultdict[tuple[int, int], defaultdict[int, list[int]]] = defaultdict(
-            lambda: defaultdict(list)
-        )
-        for row in np.flatnonzero(np.isfinite(data.analysis.slice_noise)).tolist():
-            rows[data.makes[row], data.devices[row]][data.sessions[row]].append(row)
-        makes = defaultdict(list)
-        for (make, _), sessions in rows.items():
-            if len(sessions) > 1:
-                makes[make].append([np.array(session) for session in sessions.values()])
-        self._makes = [units for units in makes.values() if len(units) >= ways]
-        if not self._makes:
-            raise ValueError(f"an episode needs {ways} units of one make with two sessions each")
+        units = defaultdict(list)
+        for rows in groups_of(makes, devices):
+            by_session = [rows[group] for group in groups_of(sessions[rows])]
+            days = [
+                [session[group] for group in groups_of(takes[session])] for session in by_session
+            ]
+            units[makes[rows[0]]].append(days if len(days) > 1 else [[take] for take in days[0]])
+        self._makes = [make for make in units.values() if len(make) > 1]
 
     def draw(self, rng: np.random.Generator) -> Indices:
-        """Rows of the data, shaped (ways, shots + queries)."""
+        """Rows, shaped (ways, shots + queries). Units recur if there are fewer than ways."""
         units = self._makes[rng.integers(len(self._makes))]
         episode = np.empty((self._ways, self._shots + self._queries), np.int64)
-        for way, unit in enumerate(rng.permutation(len(units))[: self._ways]):
+        for way, unit in enumerate(np.resize(rng.permutation(len(units)), self._ways)):
             first, *others = (units[unit][index] for index in rng.permutation(len(units[unit])))
-            episode[way, : self._shots] = np.resize(rng.permutation(first), self._shots)
-            episode[way, self._shots :] = np.resize(
-                rng.permutation(np.concatenate(others)), self._queries
+            support = rng.permutation(first[rng.integers(len(first))])
+            if others and self._across_sessions:
+                queries = rng.permutation(np.concatenate([take for day in others for take in day]))
+            else:
+                cut = min(self._shots, (support.size + 1) // 2)
+                support, queries = support[:cut], support[min(cut, support.size - 1) :]
+            episode[way] = np.concatenate(
+                [np.resize(support, self._shots), np.resize(queries, self._queries)]
             )
         return episode
 

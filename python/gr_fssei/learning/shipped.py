@@ -10,10 +10,12 @@ import numpy as np
 from gr_fssei.core.calibration import Calibration
 from gr_fssei.learning.calibrate import Observed, fit_decisions, fit_projection, fit_spread
 from gr_fssei.learning.dataset import Plan, simulate
-from gr_fssei.learning.trainer import Recipe, train
-from gr_fssei.model.bundle import PROJECTION, SHIPPED, ModelCard, save_model
+from gr_fssei.learning.episodes import EpisodeSampler
+from gr_fssei.learning.recipe import Schedule
+from gr_fssei.learning.trainer import Trainer, new_encoder
+from gr_fssei.model.bundle import PROJECTION, SHIPPED, Architecture, ModelCard, save_model
 from gr_fssei.model.runtime import FrozenEncoder, one_thread
-from gr_fssei.pipeline.fingerprint import join
+from gr_fssei.pipeline.fingerprint import join, measured
 from gr_fssei.signals.generic.measure import MODULATIONS
 from gr_fssei.signals.generic.synthesise import SensorFleet
 from gr_fssei.signals.profile import Profile
@@ -21,12 +23,14 @@ from gr_fssei.signals.registry import family_of, load_profile
 from gr_fssei.signals.wifi.synthesise import WifiFleet
 from gr_fssei.signals.zscore import zscore
 
+_DIMENSIONS = 6  # of `z_spec` that are scored
+
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
 class Curriculum:
-    recipe: Recipe
+    recipe: Schedule
     training: list[Plan]
     varied: list[Plan]
     """Shows how much one radio varies."""
@@ -59,6 +63,23 @@ _WIDE = replace(
 )
 
 
+def _schedule(steps: int, episodes: int, ways: int, shots: int) -> Schedule:
+    return Schedule(
+        steps=steps,
+        episodes=episodes,
+        ways=ways,
+        shots=shots,
+        queries=shots,
+        temperature=8,
+        orthogonality=0.1,
+        learning_rate=3e-3,
+        weight_decay=0.05,
+        validate_every=steps // 20,
+        patience=20,
+        seed=0,
+    )
+
+
 def _sensors(
     makes: int, units: int, sessions: int, spread: float, snr_db: tuple[float, float]
 ) -> list[Plan]:
@@ -70,7 +91,7 @@ def _sensors(
 
 CURRICULA = {
     "wifi": Curriculum(
-        Recipe(steps=8000, episodes=1, ways=32),
+        _schedule(steps=8000, episodes=1, ways=32, shots=4),
         training=[Plan(_WIDE, 40, 128, 3, 5, (15, 35)), Plan(_VARIED, 30, 128, 3, 5, (18, 32))],
         varied=[Plan(_VARIED, 8, 128, 3, 5, (10, 35)), Plan(_WIDE, 2, 128, 3, 5, (10, 35))],
         alike=[
@@ -81,7 +102,7 @@ CURRICULA = {
         sibling_shares=(1.0,),
     ),
     "generic": Curriculum(
-        Recipe(steps=4000, episodes=4, ways=8, shots=3, queries=3),
+        _schedule(steps=4000, episodes=4, ways=8, shots=3),
         training=_sensors(120, 10, 3, 0.5, (15, 35)),
         varied=_sensors(30, 10, 3, 0.5, (10, 35)),
         alike=[_sensors(20, 40, 2, 0, (12, 35))],
@@ -95,7 +116,19 @@ def make_model(name: str, folder: Path, curriculum: Curriculum) -> None:
     profile = load_profile(name)
     _log.info("%s: simulating", name)
     training = simulate(profile, curriculum.training, np.random.default_rng(curriculum.recipe.seed))
-    architecture, encoder = train(training, curriculum.recipe)
+    training, schedule = training[np.isfinite(training.analysis.slice_noise)], curriculum.recipe
+    labels = (training.makes, training.devices, training.sessions, np.zeros_like(training.sessions))
+    sampler = EpisodeSampler(*labels, schedule.ways, schedule.shots, schedule.queries)
+    slices, architecture = (
+        training.analysis.slices,
+        Architecture.for_window(family_of(profile).window),
+    )
+    trainer = Trainer(
+        new_encoder(architecture, slices, schedule.seed),
+        schedule,
+        lambda rng: slices[sampler.draw(rng)],
+    )
+    encoder = trainer.run()
     tensors = {key: value.numpy().copy() for key, value in encoder.state_dict().items()}
     _log.info("%s: calibrating", name)
     tensors[PROJECTION], calibration = calibrate(profile, FrozenEncoder(encoder, "cpu"), curriculum)
@@ -107,8 +140,9 @@ def make_model(name: str, folder: Path, curriculum: Curriculum) -> None:
         recipe=curriculum.recipe.model_dump(),
         trained_on=f"{len(training.devices)} simulated bursts of {radios} simulated radios",
         calibration=calibration,
+        history=trainer.history,
     )
-    save_model(folder, card, tensors)
+    save_model(folder, card, tensors, overwrite=True)
     _log.info("%s: written to %s", name, folder)
 
 
@@ -119,10 +153,22 @@ def calibrate(
     family, rng = family_of(profile), np.random.default_rng(curriculum.recipe.seed + 1)
     held_out = [simulate(profile, plans, rng) for plans in (curriculum.varied, *curriculum.alike)]
     embeddings = [encoder.embed(zscore(data.analysis.slices))[1].astype(float) for data in held_out]
-    measured = join(family, held_out[0].analysis, embeddings[0][:, :0]).values
-    projection = fit_projection(held_out[0], embeddings[0], measured).astype(np.float32)
+    first, sliced = held_out[0], np.isfinite(held_out[0].analysis.slice_noise)
+    flaws = measured(family, first.analysis).values
+    projection = fit_projection(
+        first.makes[sliced],
+        first.devices[sliced],
+        embeddings[0][sliced],
+        flaws[sliced],
+        _DIMENSIONS,
+    )
     varied, *alike = (
-        Observed(data, join(family, data.analysis, embedded @ projection))
+        Observed(
+            data.makes,
+            data.devices,
+            data.sessions,
+            join(measured(family, data.analysis), embedded @ projection, data.analysis.slice_noise),
+        )
         for data, embedded in zip(held_out, embeddings, strict=True)
     )
     shares = list(enumerate(curriculum.sibling_shares))

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -13,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from gr_fssei.core.calibration import Calibration
 from gr_fssei.core.errors import ModelError, first_problem
+from gr_fssei.signals.analysis import window_of
 from gr_fssei.signals.profile import Profile
 from gr_fssei.signals.registry import family_of, parse_profile
 
@@ -24,6 +26,7 @@ PROJECTION = "projection"
 SHIPPED = Path(__file__).parent / "shipped"
 MAX_FILE_BYTES = 64 << 20
 STRIDE = 6
+_MAX_TOKENS = 32
 
 _Width = Annotated[int, Field(gt=0, le=1024)]
 
@@ -38,11 +41,42 @@ class Architecture(BaseModel):
     width: _Width = 64
     embedding: _Width = 32
 
+    @classmethod
+    def for_window(cls, window: int) -> Self:
+        """With few enough tokens to stay small."""
+        steps = window // STRIDE
+        pools = [
+            pool
+            for pool in range(4, steps + 1)
+            if steps % pool == 0 and steps // pool <= _MAX_TOKENS
+        ]
+        return cls(window=window, pool=min(pools, default=1))
+
     @model_validator(mode="after")
     def _whole_tokens(self) -> Self:
         if self.window % (STRIDE * self.pool):
             raise ValueError(f"window must be a multiple of {STRIDE * self.pool}")
         return self
+
+
+class Provenance(BaseModel):
+    """What training and calibration saw, so that an evaluation cannot call it unseen."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    devices: list[str] = []
+    captures: dict[str, list[tuple[int, int]]] = {}
+    """Stretches of samples, by a digest of their recording."""
+
+
+class Checkup(BaseModel):
+    """One point of the training curves."""
+
+    step: int
+    training_loss: float | None
+    training_accuracy: float | None
+    validation_loss: float | None
+    validation_accuracy: float | None
 
 
 class ModelCard(BaseModel):
@@ -57,6 +91,8 @@ class ModelCard(BaseModel):
     recipe: dict[str, Any]
     trained_on: str
     calibration: Calibration
+    provenance: Provenance = Provenance()
+    history: list[Checkup] = []
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,11 +135,12 @@ def model_from_files(name: str, files: dict[str, bytes], shipped: bool = False) 
     card = _parse_card(name, files[CARD_FILE])
     profile = parse_profile(card.profile, f"The profile of the model {name}")
     family = family_of(profile)
-    if card.conditioning != family.conditioning or card.architecture.window != family.window:
+    if card.conditioning != family.conditioning or card.architecture.window != window_of(profile):
         raise ModelError(
             f"The model {name} expects conditioning version {card.conditioning} of "
             f"{card.architecture.window} samples, and this gr-fssei has version "
-            f"{family.conditioning} of {family.window}. Upgrade gr-fssei, or train the model again."
+            f"{family.conditioning} of {window_of(profile)}. Upgrade gr-fssei, or train the model "
+            "again."
         )
     try:
         tensors = safetensors.numpy.load(files[WEIGHTS_FILE])
@@ -135,8 +172,37 @@ def _parse_card(name: str, text: bytes) -> ModelCard:
         raise ModelError(f"The {CARD_FILE} of {name} is not valid JSON: {error}.") from error
 
 
-def save_model(folder: Path, card: ModelCard, tensors: dict[str, np.ndarray]) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
+def check_destination(folder: Path, overwrite: bool) -> None:
+    """Only a model is ever replaced, and only when that is asked for."""
+    if folder.exists() and not folder.is_dir():
+        raise ModelError(f"{folder} is a file. A model is a folder: choose another --out.")
+    held = {path.name for path in folder.iterdir()} if folder.exists() else set()
+    if not held <= {CARD_FILE, WEIGHTS_FILE}:
+        raise ModelError(f"{folder} holds other files than a model's. Choose another --out.")
+    if held and not overwrite:
+        raise ModelError(f"{folder} already holds a model. Choose another --out, or add --force.")
+
+
+def save_model(
+    folder: Path, card: ModelCard, tensors: dict[str, np.ndarray], overwrite: bool = False
+) -> None:
+    """The folder appears whole or not at all."""
+    folder = folder.resolve()
+    check_destination(folder, overwrite)
+    folder.parent.mkdir(parents=True, exist_ok=True)
     contiguous = {name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()}
-    (folder / WEIGHTS_FILE).write_bytes(safetensors.numpy.save(contiguous))
-    (folder / CARD_FILE).write_text(card.model_dump_json(indent=1) + "\n", encoding="utf-8")
+    files = {
+        WEIGHTS_FILE: safetensors.numpy.save(contiguous),
+        CARD_FILE: f"{card.model_dump_json(indent=1)}\n".encode(),
+    }
+    with tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as scratch:
+        new = Path(scratch, "new")
+        new.mkdir()
+        for name, data in files.items():
+            with (new / name).open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+        if folder.exists():
+            folder.rename(Path(scratch, "old"))
+        new.rename(folder)

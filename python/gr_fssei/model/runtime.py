@@ -1,5 +1,6 @@
 """Runs an encoder as frozen TorchScript. `torch.jit` is used in this file alone."""
 
+import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +16,8 @@ from gr_fssei.core.errors import ModelError, UsageError
 from gr_fssei.model.bundle import PROJECTION, Model
 from gr_fssei.model.encoder import Encoder
 
-_BATCH = {"cpu": 16, "cuda": 1024}  # on the CPU, the most whose activations stay in the cache
+# In samples. On the CPU, the most whose activations stay in the cache.
+_BATCH = {"cpu": 5000, "cuda": 1 << 20}
 _loaded: dict[tuple[str, str], "FrozenEncoder"] = {}
 
 
@@ -48,10 +50,21 @@ class FrozenEncoder:
             warnings.filterwarnings("ignore", message=".*torch.jit.*")
             self.module = torch.jit.freeze(torch.jit.script(encoder.eval().to(device)))
 
+    def to_bytes(self) -> bytes:
+        """As a file that plain `torch.jit.load` runs."""
+        file = io.BytesIO()
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", message=".*torch.jit.*")
+            torch.jit.save(self.module, file)
+        return file.getvalue()
+
     def embed(self, slices: Samples) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """`z_shared` and `z_spec` of z-scored slices."""
         outputs = np.empty((2, len(slices), self._width), np.float32)
-        inputs, size = torch.view_as_real(torch.from_numpy(slices)), _BATCH[self.device]
+        inputs, size = (
+            torch.view_as_real(torch.from_numpy(slices)),
+            max(_BATCH[self.device] // slices.shape[1], 4),
+        )
         # The profiling executor would recompile for each new batch size, in the middle of a stream.
         with one_thread(), torch.inference_mode(), torch.jit.optimized_execution(False):
             for first in range(0, len(slices), size):

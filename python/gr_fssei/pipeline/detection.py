@@ -41,6 +41,16 @@ def detect(
     )
 
 
+def tuned_like(profile: Profile, recording: Recording, carrier: float | None) -> Profile:
+    """The profile with its rate and carrier settled by a first recording."""
+    first = recording.segments[0]
+    rate, nominal = (
+        profile.sample_rate or first.sample_rate,
+        carrier or profile.carrier or first.center_frequency,
+    )
+    return profile.model_copy(update={"sample_rate": rate, "carrier": nominal and float(nominal)})
+
+
 def find_bursts(
     recording: Recording,
     profile: Profile,

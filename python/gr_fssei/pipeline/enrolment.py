@@ -13,7 +13,7 @@ from gr_fssei.gallery import store
 from gr_fssei.gallery.bursts import Capture, add_capture, apply_cap, quotas, read_bursts
 from gr_fssei.gallery.prototypes import commonest
 from gr_fssei.gallery.store import Gallery
-from gr_fssei.pipeline.detection import find_bursts, in_batches, reasons_unusable
+from gr_fssei.pipeline.detection import find_bursts, in_batches, reasons_unusable, tuned_like
 from gr_fssei.pipeline.galleries import Method, PathLike
 from gr_fssei.recordings.labels import Labeller, fixed_label, labeller
 from gr_fssei.recordings.recording import Hints, Recording
@@ -100,7 +100,7 @@ def enroll(
     if not recordings:
         raise UsageError("Give at least one recording to enrol.")
     if new:
-        method = replace(method, profile=_tuned_like(method.profile, recordings[0], carrier))
+        method = replace(method, profile=tuned_like(method.profile, recordings[0], carrier))
 
     harvests = _harvest(recordings, method.profile, label, carrier)
     usable = [harvest for harvest in harvests.values() if harvest.report.device is not None]
@@ -145,15 +145,6 @@ def _method_of(
                 "or use `fssei gallery migrate`."
             )
     return method
-
-
-def _tuned_like(profile: Profile, recording: Recording, carrier: float | None) -> Profile:
-    first = recording.segments[0]
-    rate, nominal = (
-        profile.sample_rate or first.sample_rate,
-        carrier or profile.carrier or first.center_frequency,
-    )
-    return profile.model_copy(update={"sample_rate": rate, "carrier": nominal and float(nominal)})
 
 
 def _with_band(profile: Profile, harvests: list[_Harvest]) -> Profile:

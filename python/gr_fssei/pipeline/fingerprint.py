@@ -1,8 +1,10 @@
 """From measured and conditioned bursts to fingerprints: the flaws, then the encoder's view."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from gr_fssei.core.burst import Floats
+from gr_fssei.core.burst import Floats, Samples
 from gr_fssei.core.defaults import Compute
 from gr_fssei.gallery.prototypes import Fingerprints
 from gr_fssei.model.bundle import PROJECTION, Model
@@ -18,28 +20,39 @@ class Fingerprinter:
         self.family = family_of(model.profile)
         self._encoder = load_encoder(model, compute)
         self._projection = model.tensors[PROJECTION]
+        self._encoder_alone = model.profile.raw_window is not None
 
-    def embed(self, analysis: Analysis) -> Floats:
-        """`z_spec` of each burst. `z_shared` goes no further."""
-        return self._encoder.embed(zscore(analysis.slices))[1].astype(float)
+    def embed(self, slices: Samples) -> Floats:
+        """`z_spec` of each slice. `z_shared` goes no further."""
+        return self._encoder.embed(zscore(slices))[1].astype(float)
 
     def fingerprints(self, analysis: Analysis) -> Fingerprints:
-        return join(
-            self.family, analysis, np.einsum("be,ed->bd", self.embed(analysis), self._projection)
+        return self.joined(
+            measured(self.family, analysis), self.embed(analysis.slices), analysis.slice_noise
         )
 
+    def joined(self, flaws: Fingerprints, embeddings: Floats, slice_noise: Floats) -> Fingerprints:
+        if self._encoder_alone:
+            flaws = replace(flaws, values=np.full_like(flaws.values, np.nan))
+        return join(flaws, np.einsum("be,ed->bd", embeddings, self._projection), slice_noise)
 
-def join(family: Family, analysis: Analysis, projected: Floats) -> Fingerprints:
+
+def measured(family: Family, analysis: Analysis) -> Fingerprints:
+    """The part of each fingerprint that needs no encoder."""
     values, sigmas = analysis.values.copy(), analysis.sigmas.copy()
     relative = [flaw.relative for flaw in family.flaws]
     sigmas[:, relative] /= values[:, relative]
     with np.errstate(invalid="ignore", divide="ignore"):
         values[:, relative] = np.log(values[:, relative])
-    slice_noise = np.broadcast_to(analysis.slice_noise[:, None], projected.shape)
-    values, variances = np.hstack([values, projected]), np.hstack([sigmas**2, slice_noise])
+    return Fingerprints(values, sigmas**2, analysis.modulations)
+
+
+def join(flaws: Fingerprints, projected: Floats, slice_noise: Floats) -> Fingerprints:
+    noise = np.broadcast_to(slice_noise[:, None], projected.shape)
+    values, variances = np.hstack([flaws.values, projected]), np.hstack([flaws.variances, noise])
     missing = ~(np.isfinite(values) & np.isfinite(variances))
     values[missing] = variances[missing] = np.nan
-    return Fingerprints(values, variances, analysis.modulations)
+    return Fingerprints(values, variances, flaws.modulations)
 
 
 def flaws_of(family: Family, fingerprint: Floats) -> Floats:

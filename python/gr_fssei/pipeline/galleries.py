@@ -15,8 +15,9 @@ from gr_fssei.gallery.bursts import read_bursts
 from gr_fssei.gallery.prototypes import Prototype, make_prototype
 from gr_fssei.gallery.schema import GalleryReadOnlyError, transaction
 from gr_fssei.gallery.store import Gallery, Setup
-from gr_fssei.model.bundle import Model, load_model, model_from_files, shipped_models
+from gr_fssei.model.bundle import Model, load_model, model_from_files
 from gr_fssei.pipeline.fingerprint import Fingerprinter
+from gr_fssei.signals.analysis import analyse
 from gr_fssei.signals.profile import Profile
 from gr_fssei.signals.registry import SHIPPED_PROFILES, family_of, load_profile, parse_profile
 
@@ -45,9 +46,15 @@ class Method:
                 "kind of signal the gallery holds."
             )
         chosen = load_profile(profile)
-        if str(profile) in shipped_models():
-            return cls(chosen, load_model(profile), compute)
-        _log.warning("%s has no model of its own, so it takes the %s one.", profile, chosen.family)
+        if chosen.raw_window is not None:
+            raise UsageError(
+                f"{profile} has a raw_window, so it needs a model trained for it. Give that with "
+                "--model."
+            )
+        if str(profile) not in SHIPPED_PROFILES:
+            _log.warning(
+                "%s has no model of its own, so it takes the %s one.", profile, chosen.family
+            )
         return cls(chosen, load_model(chosen.family), compute)
 
     @classmethod
@@ -80,7 +87,7 @@ class Method:
 
     def prototype(self, database: sqlite3.Connection, device: int) -> Prototype:
         bursts, captures = read_bursts(database, device)
-        fingerprints = self.fingerprinter.fingerprints(family_of(self.profile).analyse(bursts))
+        fingerprints = self.fingerprinter.fingerprints(analyse(self.profile, bursts))
         return make_prototype(fingerprints, captures, self.model.card.calibration)
 
     def refresh(self, database: sqlite3.Connection, changed: frozenset[int] = frozenset()) -> None:
@@ -155,6 +162,11 @@ def migrate(
                 f"and the new profile works at "
                 f"{format_hertz(target.profile.sample_rate or 0, 'S/s')}. "
                 "Enrol the recordings into a new gallery."
+            )
+        if target.profile.raw_window not in (None, old.raw_window):
+            raise GalleryError(
+                f"{opened.path} did not keep the {target.profile.raw_window} samples around each "
+                "burst that this model is fed. Enrol the recordings into a new gallery."
             )
         kept = {"sample_rate": old.sample_rate, "carrier": old.carrier, "band": old.band}
         method = Method(target.profile.model_copy(update=kept), target.model, compute)

@@ -21,6 +21,7 @@ from gr_fssei.pipeline.fingerprint import name_flaws
 from gr_fssei.pipeline.galleries import PathLike, take_snapshot
 from gr_fssei.recordings.recording import Hints
 from gr_fssei.recordings.sources import Sources, open_recordings
+from gr_fssei.signals.analysis import analyse
 from gr_fssei.signals.finder import BurstFinder
 from gr_fssei.signals.profile import Profile
 
@@ -56,7 +57,7 @@ class Identifier:
     def identify(self, sightings: Sequence[Sighting]) -> list[Identification]:
         self._follow_gallery()
         family = self._fingerprinter.family
-        analysis = family.analyse([sighting.burst for sighting in sightings])
+        analysis = analyse(self.profile, [sighting.burst for sighting in sightings])
         rows = zip(
             sightings,
             detection_fields(sightings, analysis),
@@ -142,7 +143,11 @@ class Identifier:
         self._next_poll = time.monotonic() + _POLL_S
         try:
             if self._gallery.revision(patience_s=0) != self._snapshot.revision:
-                if self._gallery.setup().profile["family"] != self.profile.family:
+                stored = self._gallery.setup().profile
+                if any(
+                    stored.get(key) != getattr(self.profile, key)
+                    for key in ("family", "raw_window")
+                ):
                     raise GalleryError(f"{self._gallery.path} now holds another kind of signal.")
                 self._load()
         except GalleryBusyError:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from itertools import accumulate, pairwise
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
 from gr_fssei.core.burst import Samples, Segment
 from gr_fssei.core.errors import RecordingError, first_problem
@@ -36,8 +36,10 @@ class _Global(_Core):
 
 class _Capture(_Core):
     sample_start: NonNegativeInt = 0
-    frequency: float | None = None
-    date: datetime | None = Field(None, alias="core:datetime")
+    frequency: float | None = Field(
+        None, validation_alias=AliasChoices("core:frequency", "frequency")
+    )
+    date: datetime | None = Field(None, validation_alias=AliasChoices("core:datetime", "core:time"))
     header_bytes: NonNegativeInt = 0
 
 
@@ -87,7 +89,10 @@ def _read_metadata(path: Path) -> _Metadata:
     try:
         if path.stat().st_size > MAX_METADATA_BYTES:
             raise RecordingError(f"{path} is over {MAX_METADATA_BYTES >> 20} MiB. Split it.")
-        return _Metadata.model_validate(json.loads(path.read_bytes()))
+        fields = json.loads(path.read_bytes())
+        if isinstance(fields, dict) and "_metadata" in fields:
+            return _as_oracle_means_it(_Metadata.model_validate(fields["_metadata"]), path)
+        return _Metadata.model_validate(fields)
     except OSError as error:
         raise RecordingError(f"{path} cannot be read: {error.strerror}.") from error
     except ValidationError as error:
@@ -96,6 +101,19 @@ def _read_metadata(path: Path) -> _Metadata:
         ) from error
     except (ValueError, RecursionError) as error:
         raise RecordingError(f"{path} is not valid JSON: {error}.") from error
+
+
+def _as_oracle_means_it(metadata: _Metadata, path: Path) -> _Metadata:
+    """The ORACLE data set nests its metadata, and declares cf32 for what is complex128."""
+    data_path = path.with_suffix(DATA_SUFFIX)
+    count = sum(note.sample_count or 0 for note in metadata.annotations)
+    if (
+        metadata.whole.datatype == "cf32"
+        and data_path.is_file()
+        and data_path.stat().st_size != 8 * count
+    ):
+        metadata.whole.datatype = "cf64"
+    return metadata
 
 
 def _datatype(name: str, whole: _Global) -> Datatype:

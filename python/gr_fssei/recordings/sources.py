@@ -8,7 +8,7 @@ import numpy as np
 
 from gr_fssei.core.burst import Segment
 from gr_fssei.core.errors import ErrorHandler, RecordingError, raise_error
-from gr_fssei.recordings import raw
+from gr_fssei.recordings import raw, wisig
 from gr_fssei.recordings.recording import Hints, Recording
 from gr_fssei.recordings.sigmf_reader import DATA_SUFFIX, META_SUFFIX, open_sigmf
 
@@ -41,11 +41,15 @@ def open_recordings(
                     continue
                 seen.add(path.with_suffix(""))
             try:
-                recording = open_file(path, hints)
+                recordings = (
+                    wisig.open_wisig(path, hints)
+                    if path.suffix == wisig.SUFFIX
+                    else [open_file(path, hints)]
+                )
             except RecordingError as error:
                 on_error(error)
             else:
-                yield recording
+                yield from recordings
 
 
 def open_file(path: Path, hints: Hints) -> Recording:
@@ -59,7 +63,12 @@ def open_file(path: Path, hints: Hints) -> Recording:
 def _files(path: Path, hints: Hints) -> list[Path]:
     if not path.is_dir():
         return [path]
-    suffixes = {*_SIGMF_SUFFIXES, *raw.SUFFIXES, *(_UNMARKED_SUFFIXES if hints.format else ())}
+    suffixes = {
+        *_SIGMF_SUFFIXES,
+        wisig.SUFFIX,
+        *raw.SUFFIXES,
+        *(_UNMARKED_SUFFIXES if hints.format else ()),
+    }
     files = [
         file
         for file in sorted(path.rglob("*"))

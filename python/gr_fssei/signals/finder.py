@@ -79,6 +79,8 @@ class _SegmentScanner:
         self._received = SampleBuffer()
         self._working = SampleBuffer() if self._tuner else self._received
         self._invalid = np.empty(0, np.int64)
+        self._before, self._after = profile.context
+        self._waiting: list[Span] = []  # for the rest of their context
         self._detector = family_of(profile).detector(
             profile, self._tuning.working_rate, segment.ready_cut
         )
@@ -98,9 +100,14 @@ class _SegmentScanner:
     def scan(self, first_id: int, final: bool) -> list[Sighting]:
         if self._tuner:
             self._tuner.run(self._received, self._working, final)
-        spans = self._detector.scan(self._working, final)
-        sightings = [self._cut(span, first_id + index) for index, span in enumerate(spans)]
-        self._working.discard_before(self._detector.needed_from)
+        self._waiting += self._detector.scan(self._working, final)
+        ready = [
+            s for s in self._waiting if final or round(s.start) + self._after <= self._working.end
+        ]
+        del self._waiting[: len(ready)]
+        sightings = [self._cut(span, first_id + index) for index, span in enumerate(ready)]
+        needed = min([self._detector.needed_from, *(span.keep_start for span in self._waiting)])
+        self._working.discard_before(needed - self._before)
         if self._tuner:
             self._received.discard_before(self._tuner.needed_from(self._working.start))
         return sightings
@@ -112,6 +119,9 @@ class _SegmentScanner:
         defect = span.defect
         if self._invalid.size and np.any((self._invalid >= start) & (self._invalid < held_end)):
             defect = "invalid samples"
+        first, context = round(span.start), None
+        if self._after:
+            context = self._working.padded(first - self._before, first + self._after).copy()
         burst = Burst(
             self._working.between(keep_start, span.keep_end).copy(),
             self._tuning.working_rate,
@@ -120,6 +130,7 @@ class _SegmentScanner:
             span.receiver_dc,
             self._tuning.carrier,
             _clipped_share(self._received.between(start, held_end).view(np.int32)),
+            context,
         )
         origin = self.segment.start_offset
         return Sighting(

@@ -26,6 +26,14 @@ class Profile(BaseModel):
     """A source that does not hold the carrier is taken to be on a channel of its own."""
     min_snr_db: float
     """Weaker bursts are unusable."""
+    raw_window: Annotated[int, Field(ge=96, le=1 << 16)] | None = None
+    """The encoder is fed this many samples as received, and its output alone is scored."""
+
+    @property
+    def context(self) -> tuple[int, int]:
+        """How many samples of the raw window lie before a burst's start, and how many after."""
+        window = self.raw_window or 0
+        return window // 8, window - window // 8
 
     @model_validator(mode="after")
     def _band_in_order(self) -> Self:

@@ -5,10 +5,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import ValidationError
 
 from gr_fssei.core.errors import ProfileError, first_problem
+from gr_fssei.core.yaml_files import read_yaml
 from gr_fssei.signals.family import Family
 from gr_fssei.signals.profile import Profile
 
@@ -33,12 +33,7 @@ def load_profile(name_or_path: str | os.PathLike[str]) -> Profile:
             f"{name_or_path} is not a profile. "
             f"Use {' or '.join(SHIPPED_PROFILES)}, or the path of a YAML file."
         )
-    try:
-        with path.open("rb") as file:
-            fields = yaml.safe_load(file)
-    except (OSError, yaml.YAMLError) as error:
-        raise ProfileError(f"{path} cannot be read: {' '.join(str(error).split())}.") from error
-    return parse_profile(fields, str(path))
+    return parse_profile(read_yaml(path, ProfileError), str(path))
 
 
 def parse_profile(fields: Any, origin: str) -> Profile:

@@ -10,7 +10,7 @@ from gr_fssei.core.burst import Floats, Samples
 from gr_fssei.core.jit import vector_kernel
 from gr_fssei.signals.buffer import SampleBuffer
 from gr_fssei.signals.family import Span
-from gr_fssei.signals.wifi import ofdm
+from gr_fssei.signals.wifi import ofdm, short_field
 from gr_fssei.signals.wifi.header import read_signal_field, read_training
 from gr_fssei.signals.wifi.ofdm import FFT_SIZE, LONG_START, power
 
@@ -40,6 +40,13 @@ class WifiDetector:
         return self._position - _HISTORY
 
     def scan(self, buffer: SampleBuffer, final: bool) -> list[Span]:
+        if (
+            final
+            and self._owes_a_frame
+            and short_field.SHORTEST <= buffer.end <= short_field.LONGEST
+        ):
+            noise = float(np.var(buffer.between(48, 136) - buffer.between(64, 152))) / 2
+            return [Span(0, buffer.end, 0, buffer.end, noise, 0j)]
         blocks = (buffer.end - self._position - (0 if final else _LOOKAHEAD)) // _BLOCK
         if blocks <= 0:
             return []

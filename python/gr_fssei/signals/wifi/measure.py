@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from gr_fssei.core.burst import Burst, Floats, Samples
 from gr_fssei.core.jit import vector_kernel
 from gr_fssei.signals.family import Analysis, Flaw
-from gr_fssei.signals.wifi import ofdm
+from gr_fssei.signals.wifi import ofdm, short_field
 from gr_fssei.signals.wifi.condition import (
     IDEAL,
     LEAD,
@@ -46,7 +46,7 @@ _UNITS = np.array(
         _DEGREES,
         _DEGREES,
         FFT_SIZE / (2e-6 * np.pi),
-        1,
+        50,  # as at 20 MS/s, so that one model serves a slowed clock too
     ]
 )
 _USUAL_CARRIER = 2.45e9  # scales the offset to ppm where the source does not say its tuning
@@ -89,11 +89,21 @@ def analyse(bursts: Sequence[Burst]) -> Analysis:
     )
     variances[:, _RAMP] = slice_noise * np.sum(np.abs(_RAMP_PROBE) ** 2) / (2 * _RAMP_SLOPE**2)
 
+    # A frame that follows another with no gap starts under that one's tail, and its payload.
+    crowded = np.mean(np.abs(residuals[:, : LEAD - 4]) ** 2, axis=1) > 0.1 + 4 * slice_noise
+    values[crowded, _RAMP], residuals[crowded, : LEAD + 8] = np.nan, 0
+
+    for row, burst in enumerate(bursts):
+        if short_field.SHORTEST <= burst.samples.size <= short_field.LONGEST:
+            piece = short_field.read_short_field(burst.samples)
+            values[row, _CFO], variances[row, _CFO] = piece.offset, piece.offset_variance
+            snr[row], residuals[row] = max(piece.snr, 0.01), piece.residual
+            values[row, _RAMP], slice_noise[row] = np.nan, 1 / snr[row]
+
     cfo_hz = values[:, _CFO] * rates / (2 * np.pi)
     carriers = np.array([burst.carrier or _USUAL_CARRIER for burst in bursts])
     units = np.tile(_UNITS, (count, 1))
     units[:, _CFO] = 1e6 * rates / (2 * np.pi * carriers)
-    units[:, _RAMP] = 1e9 / rates
     values *= units
 
     clipped = np.array([burst.clipped_share > _MAX_CLIPPED_SHARE for burst in bursts])
