@@ -202,3 +202,12 @@ def test_run_is_fssei_from_any_folder(wifi, fssei, tmp_path):
     command = [tmp_path / "link", "gallery", "list", "gallery"]
     done = subprocess.run(command, cwd=wifi.gallery.parent, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == (fssei("gallery", "list", wifi.gallery).out, "")
+
+
+def test_run_leaves_an_environment_that_it_did_not_make(tmp_path):
+    for name in ("run", "pyproject.toml"):
+        shutil.copy(ROOT / name, tmp_path)
+    (tmp_path / ".venv").mkdir()
+    (tmp_path / ".venv" / "mine").touch()
+    done = subprocess.run([tmp_path / "run", "demo"], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (2, "") and (tmp_path / ".venv" / "mine").exists()

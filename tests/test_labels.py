@@ -30,7 +30,7 @@ def table(tmp_path, text):
         "file,label\nday1/a.sigmf-meta,café 1\n",
         "\ufeffFile;Device\r\nday1\\a.sigmf-data;café 1\r\n;\r\n",
         'My labels\n\nlabel\tnotes\t file \n"café 1"\tx,y;z\t./day1/a\n',
-        "file, label, start sample\n a.sigmf-meta , café 1 ,\n",
+        "file, label, start sample\n a.sigmf-meta , café\xa01 ,\n",
         "file,label,start_sample\nday1/a,café 1,998.0\nday1/a,other,5000\n",
         "file,label,start_sample,sample_count\nday1/a,café 1,0,4000\nday1/a,other,4000,4000\n",
     ],
@@ -120,3 +120,14 @@ def test_rtl_433_labels_any_format(data):
     )
     (floats,) = open_recordings(1e-3 * capture.read(0, capture.length), Hints(250e3))
     assert labeller("rtl_433")(floats)(0, floats.length) == "Oregon-SL109H-140"
+
+
+def test_a_file_beside_the_device_folders_is_no_device(tmp_path):
+    inside, stray = (
+        recording(tmp_path / "door" / "x" / ".." / "a.cu8"),
+        recording(tmp_path / "b.cu8"),
+    )
+    by_folder = labeller("folder", among=[inside, stray])
+    assert by_folder(inside)(0, 9) == "door"
+    with pytest.raises(RecordingError, match="beside the folders"):
+        by_folder(stray)

@@ -1,5 +1,6 @@
 """The commands put together, and the one place where errors become an exit status."""
 
+import io
 import logging
 import sys
 
@@ -48,4 +49,6 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))

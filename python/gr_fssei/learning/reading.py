@@ -85,7 +85,7 @@ def build_corpus(
 ) -> Corpus:
     problems = []
     with (folder / SLICES_FILE).open("wb") as file:
-        builder = _Builder(reading, file)
+        builder = _Builder(reading, recordings, file)
         for done, recording in enumerate(recordings):
             progress("Reading", done, len(recordings))
             try:
@@ -122,7 +122,7 @@ def _capped(rows: np.ndarray, cap: int, rng: np.random.Generator) -> np.ndarray:
 
 
 class _Builder:
-    def __init__(self, reading: Reading, slices: BinaryIO) -> None:
+    def __init__(self, reading: Reading, recordings: list[Recording], slices: BinaryIO) -> None:
         self.rng = np.random.default_rng(reading.seed)
         self.parts: list[np.ndarray] = []
         self.names: dict[str, dict[str, int]] = {"devices": {}, "sessions": {}, "captures": {}}
@@ -131,8 +131,10 @@ class _Builder:
         self._reading = reading
         self._slices = slices
         self._written = 0
-        self._device_of = labeller(reading.labels)
-        self._session_of = labeller(reading.sessions, SESSION_COLUMNS) if reading.sessions else None
+        self._device_of = labeller(reading.labels, among=recordings)
+        self._session_of = (
+            labeller(reading.sessions, SESSION_COLUMNS, recordings) if reading.sessions else None
+        )
         self._captures_of: Counter[str] = Counter()
         self._sources: dict[str, str] = {}
 

@@ -21,6 +21,7 @@ from gr_fssei.learning.evaluation.methods import embed_rows
 from gr_fssei.learning.reading import Reading, open_all
 from gr_fssei.learning.recalibrate import recalibrate
 from gr_fssei.learning.recipe import Recipe, load_recipe
+from gr_fssei.learning.selection import rows_to_learn_from
 from gr_fssei.learning.trainer import Trainer, new_encoder
 from gr_fssei.learning.workspace import Workspace
 from gr_fssei.model.bundle import (
@@ -99,6 +100,7 @@ def train(
         )
     check_destination(Path(out), force)
     workspace = Workspace(Path(out))
+    stated_carrier = signal.carrier  # a gallery takes its own from its first enrolment
     recordings = open_all(sources, Hints(sample_rate, center_frequency, format))
     signal = _settled(signal, recordings, carrier).model_copy(
         update={"raw_window": chosen.raw_window}
@@ -118,7 +120,7 @@ def train(
         parts, split_by = splits.split(
             corpus, chosen.split_by, sessions is not None, np.random.default_rng(chosen.seed)
         )
-        training, validation = _rows_to_learn_from(corpus, parts, chosen)
+        training, validation = rows_to_learn_from(corpus, parts, chosen)
     except FsseiError:
         workspace.remove()
         raise
@@ -156,7 +158,7 @@ def train(
     card = ModelCard(
         conditioning=family_of(signal).conditioning,
         architecture=architecture,
-        profile=signal.model_dump(mode="json"),
+        profile=signal.model_dump(mode="json") | {"carrier": stated_carrier},
         recipe=chosen.model_dump(),
         trained_on=f"{bursts['training']} bursts of {devices['training']} devices, "
         f"split by {split_by}, "
@@ -201,57 +203,6 @@ def _settled(profile: Profile, recordings: list[Recording], carrier: float | Non
             format_hertz(settled.sample_rate or 0, "S/s"),
         )
     return settled
-
-
-def _rows_to_learn_from(corpus: Corpus, parts: Indices, recipe: Recipe) -> tuple[Indices, Indices]:
-    """The rows for training and for validation, or the reason why there are too few."""
-    rows, needed = corpus.rows, recipe.shots + recipe.queries
-    if len(corpus.devices) < 2:
-        raise UsageError(
-            f"All bursts have the label {corpus.devices[0]}. Training needs at least two devices: "
-            "check --labels."
-        )
-
-    def enough(part: int, least: int, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        counts = np.bincount(
-            rows["device"][(parts == part) & chosen & (rows["take"] == 0)],
-            minlength=len(corpus.devices),
-        )
-        return counts, counts >= least
-
-    counts, fit = enough(splits.TRAINING, needed, np.ones(len(rows), bool))
-    few = ", ".join(
-        f"{corpus.devices[d]} ({counts[d]})" for d in np.flatnonzero(~fit & (counts > 0))[:10]
-    )
-    if fit.sum() < 2:
-        raise UsageError(
-            f"An episode needs {needed} training bursts of each of two devices, and there are too "
-            f"few: {few}. "
-            "Record more, or lower the recipe's shots and queries."
-        )
-    if few:
-        _log.warning(
-            "Not trained on, with fewer than the %d bursts of an episode: %s.", needed, few
-        )
-    # A clipped slice shows the receiver, and the level at which each device happened to be heard.
-    sliced, chosen = np.isfinite(rows["slice_noise"]), []
-    for part, least, allowed in (
-        (splits.TRAINING, 2, fit),
-        (splits.VALIDATION, 1, np.ones_like(fit)),
-    ):
-        able = enough(part, least, sliced)[1] & allowed
-        if able.sum() < 2:
-            raise UsageError(
-                f"Fewer than two devices have {'validation' if part else 'training'} bursts that "
-                "are neither "
-                "clipped nor too weak to show their shape. Record more, with less gain."
-            )
-        chosen.append(np.flatnonzero((parts == part) & sliced & able[rows["device"]]))
-    if not recipe.blend and fit.sum() < recipe.ways:
-        _log.warning(
-            "Episodes have %d ways, not %d: there are no more devices.", fit.sum(), recipe.ways
-        )
-    return chosen[0], chosen[1]
 
 
 def _thinned(rows: Indices) -> Indices:

@@ -88,7 +88,6 @@ def enroll(
         raise UsageError("Give either --name for one device, or --labels for many.")
     if name is not None:
         store.check_name(name)
-    label = labeller(labels) if labels is not None else fixed_label(str(name))
     opened = Gallery(gallery)
     new = not opened.exists()
     method = (
@@ -99,6 +98,7 @@ def enroll(
     recordings = list(open_recordings(sources, Hints(sample_rate, center_frequency, format)))
     if not recordings:
         raise UsageError("Give at least one recording to enrol.")
+    label = fixed_label(str(name)) if labels is None else labeller(labels, among=recordings)
     if new:
         method = replace(method, profile=tuned_like(method.profile, recordings[0], carrier))
 

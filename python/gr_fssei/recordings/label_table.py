@@ -57,7 +57,10 @@ class LabelTable:
                 reader = csv.reader(
                     text.splitlines(keepends=True), delimiter=delimiter, skipinitialspace=True
                 )
-                lines = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+                lines = [
+                    (reader.line_num, [cell.replace("\xa0", " ").strip() for cell in cells])
+                    for cells in reader
+                ]
             except csv.Error as error:
                 raise UsageError(f"{self._path} is not valid CSV: {error}.") from error
             for index, (_, cells) in enumerate(lines):

@@ -1,9 +1,10 @@
 """Which device, or which session, each burst of a recording belongs to."""
 
 import logging
+import os
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import accumulate
 from pathlib import Path
 
@@ -26,10 +27,12 @@ def fixed_label(label: str) -> Labeller:
     return lambda recording: lambda start, end: label
 
 
-def labeller(how: str, columns: tuple[str, ...] = LABEL_COLUMNS) -> Labeller:
-    """The labeller for a value of `--labels` or `--sessions`. `columns` are a CSV file's."""
+def labeller(
+    how: str, columns: tuple[str, ...] = LABEL_COLUMNS, among: Iterable[Recording] = ()
+) -> Labeller:
+    """For a value of `--labels` or `--sessions`. `columns` are those of a CSV file."""
     if how == "folder":
-        return lambda recording: fixed_label(Path(recording.name).absolute().parent.name)(recording)
+        return _by_folder(among)
     if how == "annotations":
         return _by_annotation
     if how == "rtl_433":
@@ -43,6 +46,22 @@ def labeller(how: str, columns: tuple[str, ...] = LABEL_COLUMNS) -> Labeller:
         f"{how} is no way to label. Use folder, annotations, rtl_433, filename:REGEX, "
         "or the path of a CSV file."
     )
+
+
+def _by_folder(among: Iterable[Recording]) -> Labeller:
+    def folder_of(recording: Recording) -> Path:
+        return Path(os.path.normpath(Path(recording.name).absolute())).parent
+
+    above = {parent for folder in set(map(folder_of, among)) for parent in folder.parents}
+
+    def label(recording: Recording) -> BurstLabel:
+        if folder_of(recording) in above:
+            raise RecordingError(
+                f"{recording.name} has no label: it lies beside the folders, not in one."
+            )
+        return fixed_label(folder_of(recording).name)(recording)
+
+    return label
 
 
 def _by_file_name(expression: str) -> Labeller:
