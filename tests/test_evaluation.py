@@ -47,7 +47,7 @@ def test_every_figure_stands_beside_its_controls(fleet):
     across, within = accuracies(evaluation), accuracies(evaluation, protocol=SAME_SESSION)
     assert across["model"] > 0.99 and across["signal level alone"] == pytest.approx(0.2, abs=0.04)
     assert across["carrier offset alone"] < within["carrier offset alone"] - 0.05
-    assert "No same session episodes of unseen devices with 40 shots" in notes(evaluation)
+    assert "No episodes for unseen, same session, 40 shots" in notes(evaluation)
     for table in ("episodes", "session_matrix", "strangers", "roc", "snr"):
         assert list(dict.fromkeys(row["method"] for row in evaluation.tables[table])) == METHODS
     assert len(evaluation.tables["session_matrix"]) == 9 * len(METHODS)

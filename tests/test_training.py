@@ -303,3 +303,9 @@ def test_simulate_repeats_with_its_seed_and_labels_every_burst(fssei, tmp_path):
         ("radio-0-2", 4),
     ]
     assert "is not empty" in fssei("simulate", tmp_path / "a").error
+
+
+def test_real_ready_cut_bursts_with_unusable_ones_among_them(data, tmp_path):
+    how = {"labels": "annotations", "sessions": "folder", "train_sessions": ["position1"]}
+    trained = train(data / "wifi-preambles", tmp_path / "m", **how, steps=5)
+    assert 590 < sum(trained.bursts.values()) <= 600 and not trained.comparison.better

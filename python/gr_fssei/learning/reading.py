@@ -190,8 +190,12 @@ class _Builder:
         recorded = analyse(profile, bursts)
         reasons = reasons_unusable(sightings, recorded, profile)
         self.left_out.update(reason for reason in reasons if reason)
-        usable = np.array([reason is None for reason in reasons])
-        if not usable.any():
+        if any(reasons):
+            usable = [
+                sighting for sighting, reason in zip(sightings, reasons, strict=True) if not reason
+            ]
+            if usable:
+                self._add_capture(digest, device, session, usable)
             return
         self._captures_of[device] += 1
         named = {
@@ -202,7 +206,7 @@ class _Builder:
         for take in range(1 + (impairments.copies if impairments else 0)):
             analysis = recorded
             if take and impairments:
-                changed = another_day(bursts, np.nan_to_num(recorded.cfo_hz), impairments, self.rng)
+                changed = another_day(bursts, recorded.cfo_hz, impairments, self.rng)
                 analysis = analyse(profile, changed)
             flaws = measured(family_of(profile), analysis)
             part = np.zeros(len(bursts), row_type(flaws.values.shape[1]))
@@ -223,7 +227,7 @@ class _Builder:
             part["level_db"] = analysis.snr_db + 10 * np.log10(
                 [burst.noise_power + 1e-300 for burst in bursts]
             )
-            good = usable & np.isfinite(analysis.cfo_hz)
+            good = np.isfinite(analysis.cfo_hz)
             part["slice"] = self._written + np.cumsum(good) - 1
             self._slices.write(analysis.slices[good].tobytes())
             self._written += int(good.sum())

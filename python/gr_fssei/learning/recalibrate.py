@@ -71,8 +71,11 @@ def recalibrate(
         table[1:3] = np.fmax(table[1:3], real[1:3])
         if np.unique(recorded.devices).size >= _MIN_DEVICES_TO_NARROW:
             table[3] = np.fmin(table[3], real[3])
-        learnt = variances_of(everything, modulation)[:, named:]
-        learnt[:3] = np.fmax(learnt[:3], variances_of(unseen, modulation)[:3, named:])
+        learnt, fresh = (variances_of(part, modulation)[:, named:] for part in (everything, unseen))
+        # The projection was fitted to the training part, which flatters it. What the held-out part
+        # is too small to confirm stays unknown, and so does not count.
+        learnt[:2], learnt[2] = np.maximum(learnt[:2], fresh[:2]), np.fmax(learnt[2], fresh[2])
+        learnt[3] = np.minimum(learnt[3], fresh[3])
         learnt[2] = np.where(np.isnan(learnt[2]), learnt[1], learnt[2])  # with one session to go by
         return prior.model_copy(update=spread_fields(np.hstack([table, learnt])))
 

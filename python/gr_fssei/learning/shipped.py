@@ -38,6 +38,8 @@ class Curriculum:
     """Conditions in which strangers are hard to reject. The first shows how units differ."""
     sibling_shares: tuple[float, ...]
     """For each modulation, the share of strangers taken to be of an enrolled device's own make."""
+    encoder_only_objects: bool = False
+    """A mismatch in `z_spec` counts against a device, but a match earns nothing."""
 
 
 _REFERENCE = WifiFleet()
@@ -108,6 +110,8 @@ CURRICULA = {
         alike=[_sensors(20, 40, 2, 0, (12, 35))],
         # Units that run on a crystal differ in little but their carrier: see docs/accuracy.md.
         sibling_shares=(1.0, 0.05, 0.05),
+        # Cheap receivers clip, which leaves the encoder out: a name must be in reach without it.
+        encoder_only_objects=True,
     ),
 }
 
@@ -171,9 +175,17 @@ def calibrate(
         )
         for data, embedded in zip(held_out, embeddings, strict=True)
     )
+    if curriculum.encoder_only_objects:
+        units = replace(alike[0].fingerprints, values=alike[0].fingerprints.values.copy())
+        units.values[:, len(family.flaws) :] = np.nan
+    else:
+        units = alike[0].fingerprints
     shares = list(enumerate(curriculum.sibling_shares))
     draft = Calibration(
-        spreads=[fit_spread(varied, alike[0], modulation) for modulation, _ in shares]
+        spreads=[
+            fit_spread(varied, replace(alike[0], fingerprints=units), modulation)
+            for modulation, _ in shares
+        ]
     )
     spreads = [fit_decisions(draft, modulation, alike, share) for modulation, share in shares]
     return projection, Calibration(spreads=spreads)

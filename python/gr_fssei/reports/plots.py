@@ -1,6 +1,7 @@
 """An evaluation's plots, as SVG."""
 
 import io
+import re
 import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -74,6 +75,10 @@ def _short(names: Iterable[str]) -> list[str]:
     ]
 
 
+def _natural(name: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)
+
+
 def _lines(axes: Axes, table: Table, x: Callable[[dict], float], y: str, marker: str = "o") -> None:
     for method in dict.fromkeys(row["method"] for row in table):
         rows = [row for row in table if row["method"] == method]
@@ -93,7 +98,11 @@ def _lines(axes: Axes, table: Table, x: Callable[[dict], float], y: str, marker:
 
 def _by_shots(axes: Axes, table: Table) -> None:
     first = table[0]
-    rows = [row for row in table if all(row[key] == first[key] for key in ("devices", "protocol"))]
+    rows = [
+        row
+        for row in table
+        if all(row[key] == first[key] for key in ("devices", "protocol", "ways"))
+    ]
     _lines(axes, rows, lambda row: row["shots"], "accuracy")
     axes.axhline(first["chance"], color="grey", linestyle=":")
     title = f"{first['ways']}-way, {first['protocol']}, devices {first['devices']} (dotted: chance)"
@@ -183,7 +192,7 @@ def _grid(axes: Axes, shares: np.ndarray, names: list[str], scale: str) -> None:
 
 
 def _sessions(axes: Axes, table: Table) -> None:
-    names = list(dict.fromkeys(row[key] for key in ("enrolled", "queried") for row in table))
+    names = sorted({row[key] for key in ("enrolled", "queried") for row in table}, key=_natural)
     shares = np.full((len(names), len(names)), np.nan)
     for row in table:
         if row["method"] == MODEL:

@@ -58,7 +58,9 @@ def summaries(evaluation: Evaluation) -> list[Summary]:
     figures = ("accuracy", "precision", "recall", "macro_f1", "top_2", "top_3")
     every = [
         _by_method(
-            "Few-shot accuracy, beside the controls", table("episodes"), (*_SETTING, "chance")
+            "Few-shot accuracy, beside the controls",
+            table("episodes"),
+            (*_SETTING, "bursts", "chance"),
         ),
         _plain(
             "The model's figures, with their standard deviation over episodes",

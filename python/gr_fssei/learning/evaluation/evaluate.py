@@ -46,6 +46,7 @@ from gr_fssei.recordings.sources import Sources
 
 UNSEEN, TRAINED_ON = "unseen", "trained on"
 _MAX_MAPPED = 1500
+_FEW_QUERIES = 100
 
 
 @dataclass
@@ -147,6 +148,8 @@ class _Run:
                 f"not called unseen. The {trained.sum()} bursts that it was trained on are never "
                 "queries."
             )
+        if self._held.sum() < _FEW_QUERIES:
+            self.note(f"Only {self._held.sum()} bursts can be queried, so every figure is rough.")
         self._embeddings = embed_rows(
             corpus, np.arange(len(corpus.rows)), fingerprinter.embed, progress
         )
@@ -177,7 +180,7 @@ class _Run:
             if missing := ", ".join(str(k) for k, episodes in sets.items() if not episodes):
                 lack = "other sessions" if protocol == ANOTHER_SESSION else "one session"
                 self.note(
-                    f"No {protocol} episodes of {devices} devices with {missing} shots: fewer than "
+                    f"No episodes for {devices}, {protocol}, {missing} shots: fewer than "
                     f"two have enough bursts in {lack}."
                 )
         if any(episodes.shares_captures for *_, episodes in drawn):
@@ -197,6 +200,7 @@ class _Run:
                 "protocol": protocol,
                 "ways": size,
                 "shots": k,
+                "bursts": np.unique(episodes.queries).size,
                 "chance": 1 / size,
             }
             table += [
