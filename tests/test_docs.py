@@ -60,3 +60,18 @@ def test_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
             ]
+
+
+def test_the_training_and_evaluation_pages_open_with_commands_that_run(
+    fssei, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    shorter = {
+        "simulate": ("--bursts", 12),
+        "train": ("--steps", 2),
+        "evaluate": ("--episodes", 10),
+    }
+    for page in ("training.md", "evaluation.md"):
+        for line in code_blocks(ROOT / "docs" / page, "sh")[0].splitlines():
+            words = shlex.split(line, comments=True)[1:]
+            assert fssei(*words, *shorter.get(words[0], ())).status == 0, line
