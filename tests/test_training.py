@@ -75,7 +75,7 @@ def test_a_seed_repeats_the_run(fleet, trained, tmp_path):
     )
 
 
-def test_a_killed_run_resumes_to_the_same_model(fleet, fssei, tmp_path):
+def test_a_killed_run_resumes_to_the_same_model(fleet, tmp_path):
     (tmp_path / "r.yml").write_text("steps: 80\nvalidate_every: 20\nways: 16\nfrom_scratch: true")
     arguments = [fleet, *WIFI, "--recipe", tmp_path / "r.yml", "--out"]
     with subprocess.Popen([sys.executable, APP, *arguments, tmp_path / "killed"]) as process:
@@ -84,8 +84,14 @@ def test_a_killed_run_resumes_to_the_same_model(fleet, fssei, tmp_path):
             time.sleep(0.01)
         process.kill()
     assert not (tmp_path / "killed").exists()
-    assert "Resuming from step" in fssei("train", *arguments, tmp_path / "killed").err
-    assert fssei("train", *arguments, tmp_path / "whole").status == 0
+    # Each in a fresh process, as a user's would be: earlier tests may change thread counts.
+    resumed, whole = (
+        subprocess.run(
+            [sys.executable, APP, *arguments, tmp_path / name], capture_output=True, check=True
+        )
+        for name in ("killed", "whole")
+    )
+    assert b"Resuming from step" in resumed.stderr and b"Resuming" not in whole.stderr
     assert load_model(tmp_path / "killed").digest == load_model(tmp_path / "whole").digest
 
 
