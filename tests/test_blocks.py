@@ -172,18 +172,21 @@ def test_it_goes_on_after_a_lock_and_ends_on_stop(wifi):
     block = fingerprinter(wifi.gallery, 20e6)
     flowgraph, sink = wire(sigmf_source(wifi.tomorrow, repeat=True), block)
     flowgraph.start()
-    for _ in range(3):
+    for turn in range(3):
+        if turn:
+            flowgraph.lock()
+            flowgraph.unlock()
         wanted, deadline = block.published + 3000, time.monotonic() + 30
         while sink.num_messages() < wanted:
             assert time.monotonic() < deadline
             time.sleep(0.01)
-        flowgraph.lock()
-        flowgraph.unlock()
     flowgraph.stop()
     finish(flowgraph)
-    last = from_message(sink.get_message(sink.num_messages() - 1))
+    records = [from_message(sink.get_message(n)) for n in range(0, sink.num_messages(), 25)]
     assert block.error is None
-    assert wifi.air.burst_at(*[last.start_offset % wifi.air.samples.size + 50] * 2) is not None
+    assert {record.device for record in records[-24:]} == set(wifi.senders)
+    # Offsets follow the scheduler's own count, which each `unlock()` starts again.
+    assert np.count_nonzero(np.diff([record.start_offset for record in records]) < 0) == 2
 
 
 @pytest.mark.parametrize("on_overload", ["wait", "drop"])

@@ -43,10 +43,8 @@ class BurstTap(gr.sync_block):
     def start(self) -> bool:
         lifetime.hold(self)
         self.set_output_multiple(1)
-        # After `unlock()` the stream goes on, and after a fresh start it counts from 0.
-        position = self.nitems_read(0)
-        time = self._segment.time_at(position) if position else None
-        self._segment = replace(self._segment, start_offset=position, start_time_s=time)
+        # The scheduler counts from 0 again after `unlock()`, and the old time no longer fits.
+        self._segment = replace(self._segment, start_offset=self.nitems_read(0), start_time_s=None)
         self._consumer.open()
         return True
 
