@@ -8,6 +8,8 @@ import numpy as np
 
 import gr_fssei
 from gr_fssei.learning.dataset import Plan, simulate
+from gr_fssei.learning.evaluation.methods import NearestMean
+from gr_fssei.learning.evaluation.open_set import calibration_error, reliability
 from gr_fssei.learning.reception import receive
 from gr_fssei.model.bundle import load_model
 from gr_fssei.pipeline.fingerprint import Fingerprinter
@@ -59,15 +61,9 @@ def another_session(
                     tally["strangers named"] += record.device is not None
     sent = galleries * devices * queries  # a burst that was not found counts against
     return {key: round(count / sent, 4) for key, count in sorted(tally.items())} | {
-        "calibration error": round(_calibration_error(*np.array(confidences).T), 3),
+        "calibration error": round(calibration_error(reliability(*np.array(confidences).T)), 3),
         "bursts": sent,
     }
-
-
-def _calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
-    """The mean gap between confidence and accuracy, over ten equal bins of confidence."""
-    gaps = np.bincount(np.minimum(confidence * 10, 9).astype(int), confidence - right)
-    return float(np.abs(gaps).sum() / confidence.size)
 
 
 def encoder_alone(galleries: int, devices: int = 16) -> float:
@@ -78,14 +74,14 @@ def encoder_alone(galleries: int, devices: int = 16) -> float:
         [Plan(WifiFleet(), galleries, devices, 2, SHOTS)],
         np.random.default_rng(SEED),
     )
-    embeddings, right = Fingerprinter(model, "cpu").embed(data.analysis.slices), 0
+    head, right = NearestMean(Fingerprinter(model, "cpu").embed(data.analysis.slices)), 0
     for first in range(0, galleries * devices, devices):
         enrolled = [
-            embeddings[(data.devices == first + n) & (data.sessions == 0)].mean(0)
+            np.flatnonzero((data.devices == first + n) & (data.sessions == 0))
             for n in range(devices)
         ]
         queries = (data.makes == first // devices) & (data.sessions == 1)
-        nearest = np.linalg.norm(embeddings[queries, None] - np.array(enrolled), axis=2).argmin(1)
+        nearest = head.gallery(enrolled, np.flatnonzero(queries)).argmax(axis=1)
         right += np.sum(first + nearest == data.devices[queries])
     return right / (galleries * devices * SHOTS)
 

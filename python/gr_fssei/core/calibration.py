@@ -2,16 +2,14 @@
 
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+
+from gr_fssei.core.strict import Strict
 
 PAIR_RATES = [10 ** (-step / 2) for step in range(1, 11)]
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class Spread(_Strict):
+class Spread(Strict):
     """For one modulation, the variances of each dimension of the fingerprint."""
 
     noise_scale: list[NonNegativeFloat]
@@ -33,7 +31,7 @@ class Spread(_Strict):
     """Of the logistic curve from the gallery's mean odds to the chance that it holds the sender."""
 
 
-class Calibration(_Strict):
+class Calibration(Strict):
     spreads: list[Spread]
     """One for each of the family's modulations, in its order."""
 

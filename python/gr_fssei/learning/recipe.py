@@ -5,8 +5,6 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    BaseModel,
-    ConfigDict,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -17,6 +15,7 @@ from pydantic import (
 )
 
 from gr_fssei.core.errors import UsageError, first_problem
+from gr_fssei.core.strict import Strict
 from gr_fssei.core.yaml_files import read_yaml
 
 SHIPPED_RECIPES = {path.stem: path for path in sorted(Path(__file__).parent.glob("recipes/*.yml"))}
@@ -24,11 +23,7 @@ SHIPPED_RECIPES = {path.stem: path for path in sorted(Path(__file__).parent.glob
 _Values = Annotated[list[float], Field(min_length=1, max_length=16)]
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class Schedule(_Strict):
+class Schedule(Strict):
     """The episodes and the optimiser."""
 
     steps: PositiveInt
@@ -45,7 +40,7 @@ class Schedule(_Strict):
     seed: NonNegativeInt
 
 
-class Impairments(_Strict):
+class Impairments(Strict):
     copies: Annotated[int, Field(ge=1, le=32)]
     multipath_s: PositiveFloat
     drift_ppm: NonNegativeFloat
@@ -56,7 +51,7 @@ class Impairments(_Strict):
     extra_noise_db: NonNegativeFloat
 
 
-class Grid(_Strict):
+class Grid(Strict):
     cfo_hz: _Values
     snr_db: _Values
     iq_gain_percent: _Values

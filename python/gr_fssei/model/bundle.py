@@ -10,10 +10,11 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 import safetensors.numpy
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from gr_fssei.core.calibration import Calibration
 from gr_fssei.core.errors import ModelError, first_problem
+from gr_fssei.core.strict import Strict
 from gr_fssei.signals.analysis import window_of
 from gr_fssei.signals.profile import Profile
 from gr_fssei.signals.registry import family_of, parse_profile
@@ -31,9 +32,7 @@ _MAX_TOKENS = 32
 _Width = Annotated[int, Field(gt=0, le=1024)]
 
 
-class Architecture(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
+class Architecture(Strict):
     window: Annotated[int, Field(gt=0, le=1 << 16)]
     stem: _Width = 32
     branch: _Width = 96
@@ -59,13 +58,11 @@ class Architecture(BaseModel):
         return self
 
 
-class Provenance(BaseModel):
+class Provenance(Strict):
     """What training and calibration saw, so that an evaluation cannot call it unseen."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    devices: list[str] = []
-    captures: dict[str, list[tuple[int, int]]] = {}
+    devices: list[str] = Field(default_factory=list)
+    captures: dict[str, list[tuple[int, int]]] = Field(default_factory=dict)
     """Stretches of samples, by a digest of their recording."""
 
 
@@ -79,10 +76,8 @@ class Checkup(BaseModel):
     validation_accuracy: float | None
 
 
-class ModelCard(BaseModel):
+class ModelCard(Strict):
     """The contents of `model.json`."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
     format_version: int = FORMAT_VERSION
     conditioning: int
@@ -92,7 +87,7 @@ class ModelCard(BaseModel):
     trained_on: str
     calibration: Calibration
     provenance: Provenance = Provenance()
-    history: list[Checkup] = []
+    history: list[Checkup] = Field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)

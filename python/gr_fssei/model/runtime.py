@@ -42,19 +42,24 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
+@contextmanager
+def _without_jit_warnings() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message=".*torch.jit.*")
+        yield
+
+
 class FrozenEncoder:
     def __init__(self, encoder: Encoder, device: str) -> None:
         self.device = device
         self._width = encoder.specific_head.out_features
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", message=".*torch.jit.*")
+        with _without_jit_warnings():
             self.module = torch.jit.freeze(torch.jit.script(encoder.eval().to(device)))
 
     def to_bytes(self) -> bytes:
         """As a file that plain `torch.jit.load` runs."""
         file = io.BytesIO()
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", message=".*torch.jit.*")
+        with _without_jit_warnings():
             torch.jit.save(self.module, file)
         return file.getvalue()
 

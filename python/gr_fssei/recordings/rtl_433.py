@@ -32,7 +32,11 @@ def decode(program: str, recording: Recording) -> list[Entry]:
     command = [program, "-c", "0", "-s", f"{first.sample_rate:.0f}", "-r", pipe, "-F", "json"]
     if first.center_frequency:
         command += ["-f", f"{first.center_frequency:.0f}"]
-    peak = max(float(np.abs(_finite(samples)).max()) for _, samples in recording.chunks())
+    peak = (
+        1.0
+        if native
+        else max(float(np.abs(_finite(samples)).max()) for _, samples in recording.chunks())
+    )
     with tempfile.TemporaryFile() as output:
         decoder = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=output, stderr=subprocess.DEVNULL

@@ -2,17 +2,16 @@
 
 from typing import Annotated, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
+from gr_fssei.core.strict import Strict
 from gr_fssei.core.units import parse_hertz
 
 Hertz = Annotated[float, BeforeValidator(parse_hertz)]
 
 
-class Profile(BaseModel):
+class Profile(Strict):
     """How one kind of signal is found, aligned and sliced, and at what working rate."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     name: str
     family: str
