@@ -1,6 +1,6 @@
 """Samples as they were received."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,15 @@ class Segment:
         return self.start_time_s + (offset - self.start_offset) / self.sample_rate
 
 
+@dataclass(slots=True, eq=False)
+class FrontEnd:
+    """What a source's bursts have shown of its receiver so far. Measuring one adds to it."""
+
+    image: complex = 0j
+    """The receiver's IQ imbalance: it turns y into y + image * conj(y)."""
+    image_variance: float = 0.01**2
+
+
 @dataclass(frozen=True, slots=True)
 class Burst:
     """One transmission with a margin: at the working rate, on its carrier, unconditioned."""
@@ -41,6 +50,8 @@ class Burst:
     clipped_share: float
     context: Samples | None = None
     """The air around the burst, where the profile has a raw window."""
+    front_end: FrontEnd = field(default_factory=FrontEnd)
+    """Shared by the bursts of one source at one tuning."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -15,8 +16,8 @@ from gr_fssei.gallery.prototypes import commonest
 from gr_fssei.gallery.store import Gallery
 from gr_fssei.pipeline.detection import find_bursts, in_batches, reasons_unusable, tuned_like
 from gr_fssei.pipeline.galleries import Method, PathLike
-from gr_fssei.recordings.labels import Labeller, fixed_label, labeller
-from gr_fssei.recordings.recording import Hints, Recording
+from gr_fssei.recordings.labels import fixed_label, labeller
+from gr_fssei.recordings.recording import Hints
 from gr_fssei.recordings.sources import Sources, open_recordings
 from gr_fssei.signals.profile import Profile
 from gr_fssei.signals.registry import family_of
@@ -38,6 +39,18 @@ class Enrolled:
     """Recordings of the device in which no burst was found."""
 
 
+@dataclass(frozen=True, slots=True)
+class Heard:
+    """The bursts of one source."""
+
+    name: str
+    receiver: str | None
+    sightings: Iterable[Sighting]
+    label_of: Callable[[int, int], str | None]
+    """The device that sent between two offsets."""
+    length: int = 0
+
+
 @dataclass(slots=True)
 class _Harvest:
     """One device's usable bursts so far, kept apart by modulation."""
@@ -48,7 +61,7 @@ class _Harvest:
     bands: defaultdict[int, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
 
     def add(
-        self, recording: Recording, sighting: Sighting, modulation: int, band: np.ndarray, cap: int
+        self, recording: Heard, sighting: Sighting, modulation: int, band: np.ndarray, cap: int
     ) -> None:
         captures = self.captures[modulation]
         if not captures or captures[-1].source != recording.name:
@@ -88,26 +101,37 @@ def enroll(
         raise UsageError("Give either --name for one device, or --labels for many.")
     if name is not None:
         store.check_name(name)
-    opened = Gallery(gallery)
-    new = not opened.exists()
-    method = (
-        Method.chosen(profile, model, compute)
-        if new
-        else _method_of(opened, profile, model, compute)
-    )
+    method = enrolment_method(gallery, profile, model, compute)
     recordings = list(open_recordings(sources, Hints(sample_rate, center_frequency, format)))
     if not recordings:
         raise UsageError("Give at least one recording to enrol.")
     label = fixed_label(str(name)) if labels is None else labeller(labels, among=recordings)
-    if new:
+    if not Gallery(gallery).exists():
         method = replace(method, profile=tuned_like(method.profile, recordings[0], carrier))
+    heard = (
+        Heard(r.name, r.receiver, find_bursts(r, method.profile, carrier), label(r), r.length)
+        for r in recordings
+    )
+    return enroll_heard(gallery, method, heard)
 
-    harvests = _harvest(recordings, method.profile, label, carrier)
+
+def enrolment_method(
+    gallery: PathLike, profile: PathLike | None, model: PathLike | None, compute: Compute
+) -> Method:
+    opened = Gallery(gallery)
+    if opened.exists():
+        return _method_of(opened, profile, model, compute)
+    return Method.chosen(profile, model, compute)
+
+
+def enroll_heard(gallery: PathLike, method: Method, sources: Iterable[Heard]) -> list[Enrolled]:
+    """Add bursts that were found with `method`, whose rate and carrier are settled."""
+    opened, compute = Gallery(gallery), method.compute
+    new = not opened.exists()
+    harvests = _harvest(sources, method.profile)
     usable = [harvest for harvest in harvests.values() if harvest.report.device is not None]
     if not usable:
-        raise RecordingError(
-            f"{recordings[0].name} has no labelled {method.profile.name} bursts to enrol."
-        )
+        raise RecordingError(f"The sources have no labelled {method.profile.name} bursts to enrol.")
     for harvest in usable:
         if not harvest.seen:
             raise _nothing_to_enrol(harvest.report, method.profile)
@@ -154,9 +178,7 @@ def _with_band(profile: Profile, harvests: list[_Harvest]) -> Profile:
     return profile.model_copy(update={"band": tuple(band.tolist())})
 
 
-def _harvest(
-    recordings: list[Recording], profile: Profile, label: Labeller, carrier: float | None
-) -> dict[str | None, _Harvest]:
+def _harvest(sources: Iterable[Heard], profile: Profile) -> dict[str | None, _Harvest]:
     family = family_of(profile)
     harvests: dict[str | None, _Harvest] = {}
 
@@ -167,9 +189,9 @@ def _harvest(
             harvests[device] = _Harvest(Enrolled(device))
         return harvests[device]
 
-    for recording in recordings:
-        label_of, empty = label(recording), True
-        for batch in in_batches(find_bursts(recording, profile, carrier)):
+    for recording in sources:
+        label_of, empty = recording.label_of, True
+        for batch in in_batches(recording.sightings):
             empty = False
             analysis = family.analyse([sighting.burst for sighting in batch])
             for row, reason in enumerate(reasons_unusable(batch, analysis, profile)):

@@ -18,10 +18,11 @@ from gr_fssei.gallery.store import Gallery
 from gr_fssei.gallery.verdicts import Judge
 from gr_fssei.pipeline.detection import detection_fields, find_all, in_batches, reasons_unusable
 from gr_fssei.pipeline.fingerprint import name_flaws
-from gr_fssei.pipeline.galleries import PathLike, take_snapshot
+from gr_fssei.pipeline.galleries import Method, PathLike, take_snapshot
 from gr_fssei.recordings.recording import Hints
 from gr_fssei.recordings.sources import Sources, open_recordings
 from gr_fssei.signals.analysis import analyse
+from gr_fssei.signals.family import Analysis
 from gr_fssei.signals.finder import BurstFinder
 from gr_fssei.signals.profile import Profile
 
@@ -48,20 +49,30 @@ class Identifier:
         self._false_accept = false_accept
         self._compute: Compute = compute
         self._complaint = ""
-        self._load()
+        self.reload()
+
+    @property
+    def method(self) -> Method:
+        return self._snapshot.method
 
     @property
     def profile(self) -> Profile:
         return self._snapshot.method.profile
 
     def identify(self, sightings: Sequence[Sighting]) -> list[Identification]:
-        self._follow_gallery()
-        family = self._fingerprinter.family
+        self.follow_gallery()
         analysis = analyse(self.profile, [sighting.burst for sighting in sightings])
+        return self.judge(sightings, analysis, self._fingerprinter.fingerprints(analysis))
+
+    def judge(
+        self, sightings: Sequence[Sighting], analysis: Analysis, fingerprints: Fingerprints
+    ) -> list[Identification]:
+        """The last stage alone. It reads neither the bursts' samples nor their slices."""
+        family = self._fingerprinter.family
         rows = zip(
             sightings,
             detection_fields(sightings, analysis),
-            self._match(self._fingerprinter.fingerprints(analysis)),
+            self._match(fingerprints),
             analysis.values.tolist(),
             reasons_unusable(sightings, analysis, self.profile),
             strict=True,
@@ -128,7 +139,7 @@ class Identifier:
                 )
         return matches
 
-    def _load(self) -> None:
+    def reload(self) -> None:
         snapshot = take_snapshot(self._gallery, self._compute)
         calibration = snapshot.method.model.card.calibration
         self._fingerprinter = snapshot.method.fingerprinter
@@ -137,7 +148,7 @@ class Identifier:
         self._judge = Judge(calibration, self._false_accept, max(len(snapshot.names), 1))
         self._next_poll = time.monotonic() + _POLL_S
 
-    def _follow_gallery(self) -> None:
+    def follow_gallery(self) -> None:
         if time.monotonic() < self._next_poll:
             return
         self._next_poll = time.monotonic() + _POLL_S
@@ -149,7 +160,7 @@ class Identifier:
                     for key in ("family", "raw_window")
                 ):
                     raise GalleryError(f"{self._gallery.path} now holds another kind of signal.")
-                self._load()
+                self.reload()
         except GalleryBusyError:
             pass  # a change is being written, and the next poll will see it
         except GalleryError as error:
