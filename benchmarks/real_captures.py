@@ -1,17 +1,20 @@
-"""Accuracy on real recordings: `python benchmarks/real_captures.py [DATA]`."""
+"""Accuracy on real recordings. `accuracy.py` runs these."""
 
 import csv
 import os
 import random
-import sys
-import tempfile
 from collections import Counter
 from pathlib import Path
+from typing import get_args
 
 import gr_fssei
 from gr_fssei import Identification
+from gr_fssei.core.records import Verdict
+from gr_fssei.pipeline.detection import find_bursts
+from gr_fssei.pipeline.identification import Identifier
 from gr_fssei.recordings.recording import Hints
 from gr_fssei.recordings.sources import open_recordings
+from gr_fssei.signals.analysis import analyse
 
 DATA = Path(os.environ.get("FSSEI_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 SHOTS = 3
@@ -30,10 +33,12 @@ def enrol_sensors(gallery: Path, captures: dict[str, list[Path]]) -> Path:
     return gallery
 
 
-def judge_captures(gallery: Path, paths: list[Path]) -> list[tuple[str | None, str | None]]:
+def judge_captures(
+    gallery: Path, paths: list[Path], adapt: bool = False
+) -> list[tuple[str | None, str | None]]:
     """Each capture's nearest (of its best burst) and name (the commonest of its known bursts)."""
     by_source: dict[str, list[Identification]] = {str(path): [] for path in paths}
-    for record in gr_fssei.identify(gallery, paths):
+    for record in gr_fssei.identify(gallery, paths, adapt=adapt):
         if record.score is not None:
             by_source[record.source].append(record)
     results = []
@@ -44,16 +49,42 @@ def judge_captures(gallery: Path, paths: list[Path]) -> list[tuple[str | None, s
     return results
 
 
+def _tally(gallery: Path, captures: dict[str, list[Path]], adapt: bool) -> dict[str, int]:
+    paths = sorted(
+        (path for own in captures.values() for path in own[SHOTS:]), key=lambda p: p.name
+    )
+    tally: Counter[str] = Counter()
+    for path, (nearest, name) in zip(paths, judge_captures(gallery, paths, adapt), strict=True):
+        tally["queries"] += 1
+        tally["nearest right"] += nearest == path.parent.name
+        tally["named"] += name == path.parent.name
+        tally["wrong name"] += name not in (None, path.parent.name)
+    return dict(tally)
+
+
+def _right_without_encoder(gallery: Path, paths: list[Path]) -> int:
+    identifier, right = Identifier(gallery), 0
+    fingerprinter = identifier.method.fingerprinter
+    for recording in open_recordings(paths, Hints()):
+        sightings = list(find_bursts(recording, identifier.profile))
+        analysis = analyse(identifier.profile, [sighting.burst for sighting in sightings])
+        records = identifier.judge(sightings, analysis, fingerprinter.fingerprints(analysis, False))
+        best = max((r for r in records if r.score is not None), key=lambda record: record.score)
+        right += best.nearest == Path(recording.name).parent.name
+    return right
+
+
+def sensors_adapting(data: Path, kind: str, scratch: Path) -> dict[str, int]:
+    captures = sensor_captures(data, kind)
+    return _tally(enrol_sensors(scratch / f"{kind}-adapting.gallery", captures), captures, True)
+
+
 def sensors(data: Path, kind: str, scratch: Path) -> dict[str, int]:
     captures = sensor_captures(data, kind)
     gallery = enrol_sensors(scratch / f"{kind}.gallery", captures)
-    tally = Counter(dict.fromkeys(("queries", "nearest right", "named", "wrong name"), 0))
-    for device, paths in captures.items():
-        for nearest, name in judge_captures(gallery, paths[SHOTS:]):
-            tally["queries"] += 1
-            tally["nearest right"] += nearest == device
-            tally["named"] += name == device
-            tally["wrong name"] += name not in (None, device)
+    tally = _tally(gallery, captures, False)
+    queries = [path for paths in captures.values() for path in paths[SHOTS:]]
+    tally["nearest right by measurements alone"] = _right_without_encoder(gallery, queries)
     other = "weather-sensors" if kind == "tyre-sensors" else "tyre-sensors"
     foreign = [path for paths in sensor_captures(data, other).values() for path in paths]
     foreign += sorted((data / "tyre-sensors" / "strangers").iterdir())
@@ -131,17 +162,6 @@ def wifi_preambles(data: Path, scratch: Path) -> dict[str, int]:
     )
 
 
-def main(data: Path) -> None:
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        for kind in ("tyre-sensors", "weather-sensors"):
-            print(kind, sensors(data, kind, scratch))
-            print(kind, "each left out", sensors_left_out(data, kind, scratch))
-        print("tyre-sensors, labels shuffled", round(shuffled_tyres(data, scratch), 3))
-        print("wifi-frames", wifi_frames(data))
-        print("access point", access_point(data, scratch))
-        print("wifi-preambles", wifi_preambles(data, scratch))
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]) if len(sys.argv) > 1 else DATA)
+def shares(verdicts: dict[str, int]) -> dict[str, float]:
+    total, kinds = sum(verdicts.values()), (*get_args(Verdict), "wrong name")
+    return {"bursts": total} | {kind: verdicts.get(kind, 0) / total for kind in kinds}

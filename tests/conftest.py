@@ -45,7 +45,9 @@ def wifi(tmp_path_factory) -> Scene:
 
 @pytest.fixture(scope="session")
 def sensors(tmp_path_factory) -> Scene:
-    return make_scene(tmp_path_factory.mktemp("sensors"), SensorFleet("ook"), "generic", seed=23)
+    return make_scene(
+        tmp_path_factory.mktemp("sensors"), SensorFleet("ook", roughness=0.3), "generic", seed=16
+    )
 
 
 @pytest.fixture(params=["wifi", "sensors"])

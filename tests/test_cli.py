@@ -131,7 +131,7 @@ def test_bad_usage_gets_one_line_that_names_the_cause(wifi, fssei, tmp_path):
         "its folder exists": (
             "enroll",
             new / "g",
-            wifi.tomorrow,
+            wifi.today / "alpha",
             "--name",
             "a",
             "--profile",

@@ -96,12 +96,6 @@ def test_quotas_fill_the_cap_evenly(sizes, cap):
     )
 
 
-def test_a_few_foreign_bursts_do_not_move_a_prototype(wifi, tmp_path, rng):
-    mixed = np.concatenate([session(wifi, 0, 10, rng), session(wifi, 3, 3, rng)])
-    gr_fssei.enroll(tmp_path / "g", mixed, name="alpha", profile="wifi", **wifi.tuning)
-    assert devices_heard(tmp_path / "g", wifi) == ["alpha", None, None, None] * 3
-
-
 def test_bursts_of_another_modulation_are_left_out(sensors, tmp_path, rng):
     foreign = receive(SensorFleet("fsk").draw(1, rng)[0].transmit(2, rng), rng, gap=4000).samples
     mixed = np.concatenate([foreign, session(sensors, 0, 5, rng)])

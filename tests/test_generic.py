@@ -161,3 +161,33 @@ def test_odd_signals_give_records_and_no_crash(sensors, rng):
         )
         == 1
     )
+
+
+@pytest.mark.parametrize("modulation", ["fsk", "psk"])
+@pytest.mark.parametrize("apart_ppm", [0, 3, 40])
+def test_two_packets_in_one_burst_collide_unless_they_share_a_carrier(rng, modulation, apart_ppm):
+    fleet = SensorFleet(modulation, roughness=0.1)
+    for first in (fleet.draw(1, rng)[0] for _ in range(6)):
+        second = replace(first, carrier_ppm=first.carrier_ppm + apart_ppm)
+        air = receive(
+            [*first.transmit(1, rng), *second.transmit(1, rng)], rng, gap=500, snr_db=(25, 25)
+        )
+        quiet = receive([np.zeros(9000, np.complex64)], rng, gap=0).samples
+        analysis, _ = measure(
+            "generic", np.concatenate([quiet, air.samples, quiet]), 250e3, fleet.carrier
+        )
+        assert analysis.defects == ["collided" if apart_ppm else None]
+
+
+@pytest.mark.parametrize("modulation", ["ook", "fsk", "psk"])
+def test_the_start_up_transient_is_measured(rng, modulation):
+    fleet = SensorFleet(modulation, roughness=0)
+    radio, found = fleet.draw(1, rng)[0], []
+    for hertz in (0, 600):
+        air = receive(
+            replace(radio, startup_hz=hertz).transmit(10, rng), rng, gap=fleet.gap, snr_db=(30, 30)
+        )
+        found.append(
+            np.median(measure("generic", air.samples, 250e3, fleet.carrier)[1]["startup_hz"])
+        )
+    assert abs(found[0]) < 50 and 120 < found[1] < 600

@@ -89,7 +89,7 @@ def test_running_a_model_leaves_the_callers_torch_alone(wifi):
     [
         ({"format_version": 2}, "Upgrade gr-fssei"),
         ({"conditioning": 99}, "conditioning version 99"),
-        ({"architecture": {"window": 312, "stem": 8}}, "do not fit"),
+        ({"architecture": {"window": 312, "stem": 8, "embedding": 88}}, "do not fit"),
         ({"calibration": {"spreads": []}}, "invalid"),
     ],
 )
@@ -138,8 +138,9 @@ def test_a_short_run_of_the_shipped_recipe_learns(tmp_path, rng):
         full,
         recipe=full.recipe.model_copy(update={"steps": 500, "ways": 16}),
         training=[Plan(fleet, 1, 800, 2, 4)],
-        varied=[Plan(fleet, 1, 100, 3, 3)],
-        alike=[[Plan(fleet, 1, 60, 2, 5)]],
+        plain=[Plan(fleet, 1, 100, 2, 3)],
+        rough=[Plan(fleet, 1, 100, 3, 3)],
+        steady=[[Plan(fleet, 1, 60, 2, 5)]],
     )
     with one_thread():
         make_model("wifi", tmp_path, short)

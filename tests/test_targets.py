@@ -2,19 +2,26 @@
 
 import pytest
 
-import gr_fssei
+import accuracy
 import real_captures
 import simulated_fleets
 from gr_fssei.signals.wifi.synthesise import WifiFleet
 
 
-@pytest.mark.parametrize(
-    ("kind", "queries", "least"), [("tyre-sensors", 37, 35), ("weather-sensors", 25, 23)]
-)
-def test_real_sensors(data, tmp_path, kind, queries, least):
-    tally = real_captures.sensors(data, kind, tmp_path)
-    assert tally["queries"] == queries and tally["nearest right"] >= least
-    assert tally["wrong name"] == 0 and tally["foreign known"] <= 1
+def test_every_real_target(data, monkeypatch):
+    monkeypatch.setattr(real_captures, "DATA", data)
+    monkeypatch.setattr(real_captures, "shuffled_tyres", lambda *_: 0.25)  # slow, and has no target
+    rows = {name: (figures, targets) for name, figures, targets in accuracy.real()}
+    assert {
+        name: accuracy.missed(*row) for name, row in rows.items() if accuracy.missed(*row)
+    } == {}
+    assert rows["tyre-sensors"][0]["queries"] == 37 and rows["weather-sensors"][0]["queries"] == 25
+    assert rows["wifi-preambles"][0]["bursts"] == 444 + 437
+
+
+def test_a_miss_is_reported():
+    targets = {"high": (">=", 0.5), "low": ("<=", 0.5), "met": (">=", 0.5)}
+    assert accuracy.missed({"high": 0.4, "low": 0.6, "met": 0.5}, targets) == ["high", "low"]
 
 
 def test_real_wifi_frames(data):
@@ -22,34 +29,36 @@ def test_real_wifi_frames(data):
     assert tally["within 2 samples"] >= 307 and tally["found"] <= tally["listed"] == 310
 
 
-def test_a_real_access_point_keeps_its_name(data, tmp_path):
-    verdicts = real_captures.access_point(data, tmp_path)
-    assert verdicts["known"] >= 0.95 * sum(verdicts.values())
-
-
-def test_ready_cut_preambles_of_two_alike_devices(data, tmp_path):
-    assert (
-        len(
-            list(
-                gr_fssei.detect(data / "wifi-preambles" / "position1" / "lenovo.sigmf-meta", "wifi")
-            )
-        )
-        == 448
-    )
-    verdicts = real_captures.wifi_preambles(data, tmp_path)
-    assert sum(verdicts.values()) == 444 + 437 and verdicts.get("wrong name", 0) <= 44
-
-
 def test_real_sigmf_that_is_not_iq(data, fssei):
     assert "not complex IQ" in fssei("detect", data / "sigmf", "--profile", "generic").error
 
 
-def test_the_reference_fleet_in_another_session():
-    figures = simulated_fleets.another_session(
-        WifiFleet(), "wifi", devices=16, galleries=8, queries=10
-    )
-    assert figures["nearest right"] >= 0.99 and figures["named"] >= 0.97
-    assert figures["strangers named"] <= 0.03  # 128 strangers are too few to test for 0.01
+@pytest.fixture(scope="module")
+def galleries():
+    return simulated_fleets.Galleries(WifiFleet(), "wifi", devices=16, count=10)
+
+
+@pytest.mark.parametrize(
+    ("options", "nearest", "named"),
+    [
+        ({}, 0.997, 0.985),
+        ({"receiver": "another"}, 0.995, 0.97),
+        ({"receiver": "calibrated"}, 0.995, 0.97),
+        ({"adapt": True}, 0.997, 0.985),
+        ({"snr_db": (10, 15)}, 0.98, 0.7),
+        ({"snr_db": (10, 15), "pool": True}, 0.98, 0.85),
+    ],
+)
+def test_the_reference_fleet_in_another_session(galleries, options, nearest, named):
+    figures = galleries.another_session(5, **options)
+    assert figures["nearest right"] >= nearest and figures["named"] >= named
+    assert figures["strangers named"] <= 0.03  # 160 strangers are too few to test for 0.01
+    assert figures["calibration error"] <= 0.05 and figures["wrong name"] <= 0.005
+
+
+def test_the_encoder_halves_the_errors_on_a_flaw_that_it_never_saw():
+    errors = simulated_fleets.twins(simulated_fleets.clock_spur, galleries=3)
+    assert errors["measurements alone"] >= max(200, 2 * errors["with the encoder"])
 
 
 def test_the_reference_fleet_by_the_encoder_alone():

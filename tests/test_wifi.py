@@ -151,3 +151,31 @@ def test_a_frame_cut_after_its_preamble_is_still_usable(wifi):
 def test_a_ready_cut_piece_with_no_preamble_is_reported(rng):
     (sighting,) = find("wifi", complex_normal(480, rng), 30e6, ready_cut=True)
     assert (sighting.start_offset, sighting.end_offset, sighting.defect) == (0, 480, "no preamble")
+
+
+@pytest.mark.parametrize(
+    ("rate_mbps", "snr_db"), [(9, 9), (12, 9), (18, 12), (24, 15), (48, 23), (54, 24)]
+)
+def test_the_code_makes_every_subcarrier_known_where_decisions_alone_would_fail(
+    rng, rate_mbps, snr_db
+):
+    length = 12 * rate_mbps // 2
+    fleet = replace(STILL, frames=((length, rate_mbps),), rician_k_db=(15, 15))
+    air = frames(rng, 60, snr_db, fleet, cubic=-0.02)
+    analysis, flaws = measure("wifi", air.samples, 20e6, 2.45e9)
+    bound = 100 * np.sqrt(10 ** (-snr_db / 10) / (2 * 1.3 * 64 * 17))  # of 17 known symbols
+    assert np.median(analysis.sigmas[:, 5]) < 1.25 * bound
+    assert flaws["am_am_percent"].mean() == pytest.approx(-2, abs=0.35)
+
+
+def test_a_payload_that_is_no_codeword_falls_back_on_the_preamble(rng):
+    air = frames(rng, 20, 12)
+    for start in air.starts:
+        air.samples[start + 430 : start + 1300] = air.samples[start + 430 : start + 1300][
+            ::-1
+        ].copy()
+    whole, broken = (
+        measure("wifi", a.samples, 20e6, 2.45e9)[0] for a in (frames(rng, 20, 12), air)
+    )
+    assert np.isfinite(broken.values).all()
+    assert np.median(broken.sigmas[:, 5]) > 1.7 * np.median(whole.sigmas[:, 5])

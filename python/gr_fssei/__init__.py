@@ -13,12 +13,14 @@ if TYPE_CHECKING:
     from gr_fssei.pipeline.enrolment import enroll
     from gr_fssei.pipeline.galleries import migrate
     from gr_fssei.pipeline.identification import identify
+    from gr_fssei.pipeline.receivers import calibrate
 
 __all__ = [
     "Detection",
     "FsseiError",
     "Gallery",
     "Identification",
+    "calibrate",
     "detect",
     "enroll",
     "evaluate",
@@ -33,6 +35,7 @@ _HOMES = {
     "FsseiError": "core.errors",
     "Gallery": "gallery.store",
     "Identification": "core.records",
+    "calibrate": "pipeline.receivers",
     "detect": "pipeline.detection",
     "enroll": "pipeline.enrolment",
     "evaluate": "learning.evaluation.evaluate",

@@ -7,7 +7,15 @@ import typer
 
 import gr_fssei
 from gr_fssei.cli import options
-from gr_fssei.cli.output import Problems, counted, print_json, print_records, printable, tell
+from gr_fssei.cli.output import (
+    Problems,
+    counted,
+    percent,
+    print_json,
+    print_records,
+    printable,
+    tell,
+)
 from gr_fssei.core.defaults import COMPUTE, FALSE_ACCEPT
 from gr_fssei.core.errors import UsageError
 
@@ -55,6 +63,7 @@ def enroll(
     frequency: options.Frequency = None,
     format: options.Format = None,
     carrier: options.Carrier = None,
+    receiver: options.Receiver = None,
     compute: options.ComputeOn = COMPUTE,
     as_json: options.Json = False,
 ) -> None:
@@ -70,11 +79,22 @@ def enroll(
         center_frequency=frequency,
         format=format,
         carrier=carrier,
+        receiver=receiver,
         compute=compute,
     )
     for report in reports:
         for source in report.empty_sources:
             tell(f"warning: {source} has no bursts.")
+        for source in report.unlike_sources:
+            tell(
+                f"warning: {source} does not resemble the rest of {report.device}, and was taken "
+                "on trust. If it is from another receiver, run `fssei gallery calibrate` first."
+            )
+        if report.looks_like is not None:
+            tell(
+                f"warning: {report.device} looks like {report.looks_like} (expected confusion "
+                f"{percent(report.confusion or 0)}). If they are two radios, expect `ambiguous`."
+            )
         if as_json:
             print_json(vars(report))
             continue
@@ -95,6 +115,8 @@ def identify(
         float,
         typer.Option(metavar="SHARE", help="The share of strangers' bursts that may get a name."),
     ] = FALSE_ACCEPT,
+    pool: options.Pool = False,
+    adapt: options.Adapt = False,
     replay: Annotated[
         bool, typer.Option("--replay", help="Send the files through a GNU Radio flowgraph.")
     ] = False,
@@ -105,6 +127,7 @@ def identify(
     frequency: options.Frequency = None,
     format: options.Format = None,
     carrier: options.Carrier = None,
+    receiver: options.Receiver = None,
     compute: options.ComputeOn = COMPUTE,
     as_json: options.Json = False,
 ) -> None:
@@ -137,6 +160,9 @@ def identify(
             format=format,
             carrier=carrier,
             false_accept=false_accept,
+            pool=pool,
+            adapt=adapt,
+            receiver=receiver,
             compute=compute,
             on_error=problems,
         )

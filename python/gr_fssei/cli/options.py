@@ -65,5 +65,20 @@ Model = Annotated[
     str | None,
     typer.Option("--model", metavar="MODEL", help="A model's folder, or a shipped model's name."),
 ]
+Receiver = Annotated[
+    str | None,
+    typer.Option(
+        "--receiver",
+        metavar="NAME",
+        help="A name for the receiver, as `gallery calibrate` uses. By default the source's own.",
+    ),
+]
+Pool = Annotated[
+    bool, typer.Option("--pool", help="Judge each burst with its transmitter's recent ones.")
+]
+Adapt = Annotated[
+    bool,
+    typer.Option("--adapt", help="Let devices follow their drift, and save it in the gallery."),
+]
 ComputeOn = Annotated[Compute, typer.Option("--compute", help="Where the encoder runs.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]

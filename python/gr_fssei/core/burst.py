@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 Samples = NDArray[np.complex64]
 Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,3 +67,5 @@ class Sighting:
     end_offset: int
     defect: str | None
     """Why the burst cannot be trusted, where finding it already showed that."""
+    receiver: str | None = None
+    """The name that the source gives its receiver."""

@@ -2,15 +2,20 @@
 
 from typing import Annotated, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from gr_fssei.core.strict import Strict
 
 PAIR_RATES = [10 ** (-step / 2) for step in range(1, 11)]
+VARIANCES = ("noise_scale", "burst", "session", "rough_burst", "rough_session", "device")
 
 
 class Spread(Strict):
-    """For one modulation, the variances of each dimension of the fingerprint."""
+    """For one modulation, the variances of each dimension of the fingerprint.
+
+    On a steady day a radio's flaws scatter normally. On a rough one (another receiver, another
+    temperature, a poor room) they scatter more widely, with heavy tails.
+    """
 
     noise_scale: list[NonNegativeFloat]
     """Turns a burst's own uncertainty into a variance."""
@@ -18,12 +23,16 @@ class Spread(Strict):
     """From burst to burst in one capture, beyond the noise."""
     session: list[PositiveFloat]
     """From one day or place to another."""
+    rough_burst: list[PositiveFloat]
+    rough_session: list[PositiveFloat]
+    rough_share: Annotated[float, Field(gt=0, lt=1)]
+    """How many days are rough."""
     device: list[NonNegativeFloat]
     """From one unit of a make to another. At zero a match proves nothing, and a mismatch counts."""
     thresholds: Annotated[
         list[float], Field(min_length=len(PAIR_RATES), max_length=len(PAIR_RATES))
     ]
-    """The score that a stranger reaches against one device, at each of `PAIR_RATES`."""
+    """The rarity that a stranger's match with one device reaches, at each of `PAIR_RATES`."""
     temperature: PositiveFloat
     """Turns the differences between scores into log odds among the enrolled devices."""
     enrolled_slope: PositiveFloat
@@ -32,6 +41,8 @@ class Spread(Strict):
 
 
 class Calibration(Strict):
+    measured: PositiveInt
+    """How many of the dimensions are measurements. The rest are the encoder's."""
     spreads: list[Spread]
     """One for each of the family's modulations, in its order."""
 
@@ -41,7 +52,6 @@ class Calibration(Strict):
 
     @model_validator(mode="after")
     def _same_lengths(self) -> Self:
-        rows = [(s.noise_scale, s.burst, s.session, s.device) for s in self.spreads]
-        if len({len(row) for spread in rows for row in spread}) != 1:
+        if len({len(getattr(spread, name)) for spread in self.spreads for name in VARIANCES}) != 1:
             raise ValueError("every spread needs one value for each dimension")
         return self

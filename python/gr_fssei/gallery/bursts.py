@@ -2,14 +2,15 @@
 
 import hashlib
 import sqlite3
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gr_fssei.core.burst import Burst, Samples, Sighting
+from gr_fssei.core.burst import Burst, Floats, FrontEnd, Indices, Samples, Sighting
+from gr_fssei.gallery.receivers import as_stored
 
 _FULL_SCALE = 32767
 
@@ -20,6 +21,8 @@ class Capture:
 
     source: str
     receiver: str | None
+    offset_ppm: float
+    """The receiver's, as far as the gallery is calibrated for it."""
     sightings: list[Sighting]
 
 
@@ -42,13 +45,10 @@ def add_capture(
 ) -> tuple[int, list[int]]:
     """Store the bursts that are new. Gives the capture's id, and the owner of each repeat."""
     now = datetime.now(UTC).isoformat(timespec="seconds")
-    source, receiver = (
-        text and text.encode(errors="backslashreplace").decode()
-        for text in (capture.source, capture.receiver)
-    )
+    source, receiver = (text and as_stored(text) for text in (capture.source, capture.receiver))
     (capture_id,) = database.execute(
-        "INSERT INTO captures VALUES (NULL, ?, ?, ?, ?, 0) RETURNING id",
-        (device, source, receiver, now),
+        "INSERT INTO captures VALUES (NULL, ?, ?, ?, ?, ?, 0) RETURNING id",
+        (device, source, receiver, capture.offset_ppm, now),
     ).fetchone()
     owners = []
     for sighting in capture.sightings:
@@ -99,21 +99,33 @@ def apply_cap(database: sqlite3.Connection, device: int, cap: int) -> dict[int, 
     return kept
 
 
-def read_bursts(database: sqlite3.Connection, device: int) -> tuple[list[Burst], NDArray[np.int64]]:
-    """A device's bursts, and the capture of each."""
-    bursts, captures = [], []
-    for capture, rate, sync, noise, dc_i, dc_q, carrier, clipped, *packed in database.execute(
-        "SELECT capture, sample_rate, sync, noise_power, dc_i, dc_q, carrier, clipped_share, "
-        "scale, samples, context_scale, context FROM bursts JOIN captures ON captures.id = capture "
-        "WHERE device = ? ORDER BY bursts.id",
+def read_bursts(database: sqlite3.Connection, device: int) -> tuple[list[Burst], Indices, Floats]:
+    """A device's bursts, with each one's capture and its receiver's offset."""
+    bursts, captures, offsets = [], [], []
+    front_ends: defaultdict[int, FrontEnd] = defaultdict(FrontEnd)
+    for (
+        capture,
+        offset,
+        rate,
+        sync,
+        noise,
+        dc_i,
+        dc_q,
+        carrier,
+        clipped,
+        *packed,
+    ) in database.execute(
+        "SELECT capture, offset_ppm, sample_rate, sync, noise_power, dc_i, dc_q, carrier, "
+        "clipped_share, scale, samples, context_scale, context "
+        "FROM bursts JOIN captures ON captures.id = capture WHERE device = ? ORDER BY bursts.id",
         (device,),
     ):
         samples, context = _unpack(*packed[:2]), _unpack(*packed[2:]) if packed[3] else None
-        bursts.append(
-            Burst(samples, rate, sync, noise, complex(dc_i, dc_q), carrier, clipped, context)
-        )
+        facts = (rate, sync, noise, complex(dc_i, dc_q), carrier, clipped)
+        bursts.append(Burst(samples, *facts, context, front_ends[capture]))
         captures.append(capture)
-    return bursts, np.array(captures, np.int64)
+        offsets.append(offset)
+    return bursts, np.array(captures, np.int64), np.array(offsets)
 
 
 def _pack(samples: Samples) -> tuple[float, bytes]:

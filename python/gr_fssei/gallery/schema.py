@@ -14,16 +14,19 @@ PATIENCE_S = 60.0
 _TABLES = """
 CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE model_files (name TEXT PRIMARY KEY, data BLOB NOT NULL);
+CREATE TABLE receivers (name TEXT PRIMARY KEY, offset_ppm REAL NOT NULL, device TEXT NOT NULL);
 CREATE TABLE devices (
     id INTEGER PRIMARY KEY,
     name TEXT NOT NULL UNIQUE,
-    prototype BLOB
+    prototype BLOB,
+    adaptation BLOB
 );
 CREATE TABLE captures (
     id INTEGER PRIMARY KEY,
     device INTEGER NOT NULL REFERENCES devices ON DELETE CASCADE,
     source TEXT NOT NULL,
     receiver TEXT,
+    offset_ppm REAL NOT NULL,
     enrolled_at TEXT NOT NULL,
     bursts INTEGER NOT NULL
 );

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from gr_fssei.core.errors import GalleryError
+from gr_fssei.gallery.receivers import UNNAMED, Receiver, delete_receiver, read_receivers
 from gr_fssei.gallery.schema import PATIENCE_S, transaction
 
 MAX_NAME_LENGTH = 200
@@ -87,6 +88,29 @@ class Gallery:
             devices = [(self._existing(database, name),) for name in names]
             database.executemany("DELETE FROM devices WHERE id = ?", devices)
 
+    def unadapt(self, *names: str) -> int:
+        """Put devices, or all of them, back where they were enrolled. Gives how many had moved."""
+        undo = "UPDATE devices SET adaptation = NULL WHERE adaptation IS NOT NULL"
+        with self.changing() as database:
+            if not names:
+                return database.execute(undo).rowcount
+            devices = [(self._existing(database, name),) for name in names]
+            return database.executemany(f"{undo} AND id = ?", devices).rowcount
+
+    def receivers(self) -> list[Receiver]:
+        """Those that the gallery is calibrated for."""
+        with transaction(self.path) as database:
+            return list(read_receivers(database).values())
+
+    def uncalibrate(self, receiver: str = UNNAMED) -> None:
+        """What was enrolled on the receiver keeps its correction."""
+        with self.changing() as database:
+            if not delete_receiver(database, receiver):
+                which = f"the receiver {receiver}" if receiver else "an unnamed receiver"
+                raise GalleryError(
+                    f"{self.path} is not calibrated for {which}. See `fssei gallery show`."
+                )
+
     def setup(self) -> Setup:
         with transaction(self.path) as database:
             return read_setup(database)
@@ -99,7 +123,7 @@ class Gallery:
     @contextmanager
     def changing(self, create: bool = False) -> Iterator[sqlite3.Connection]:
         with transaction(self.path, write=True, create=create) as database:
-            write_setting(database, "revision", secrets.token_hex(8))
+            revise(database)
             yield database
 
     def _existing(self, database: sqlite3.Connection, name: str) -> int:
@@ -130,13 +154,24 @@ def add_device(database: sqlite3.Connection, name: str) -> int:
     return find_device(database, name) or database.execute(insert, (name,)).fetchone()[0]
 
 
-def list_devices(database: sqlite3.Connection) -> list[tuple[int, str, bytes]]:
-    """Each device's id, name and cached prototype."""
-    return database.execute("SELECT id, name, prototype FROM devices ORDER BY id").fetchall()
+def list_devices(database: sqlite3.Connection) -> list[tuple[int, str, bytes, bytes | None]]:
+    """Each device's id, name, cached prototype and adaptation."""
+    query = "SELECT id, name, prototype, adaptation FROM devices ORDER BY id"
+    return database.execute(query).fetchall()
+
+
+def read_prototype(database: sqlite3.Connection, device: int) -> bytes | None:
+    return database.execute("SELECT prototype FROM devices WHERE id = ?", (device,)).fetchone()[0]
 
 
 def write_prototype(database: sqlite3.Connection, device: int, prototype: bytes) -> None:
-    database.execute("UPDATE devices SET prototype = ? WHERE id = ?", (prototype, device))
+    """An adaptation is a shift from the old prototype, so it goes with it."""
+    update = "UPDATE devices SET prototype = ?, adaptation = NULL WHERE id = ?"
+    database.execute(update, (prototype, device))
+
+
+def write_adaptations(database: sqlite3.Connection, shifts: list[tuple[bytes, int]]) -> None:
+    database.executemany("UPDATE devices SET adaptation = ? WHERE id = ?", shifts)
 
 
 def read_setting(database: sqlite3.Connection, key: str) -> str:
@@ -146,6 +181,12 @@ def read_setting(database: sqlite3.Connection, key: str) -> str:
 
 def write_setting(database: sqlite3.Connection, key: str, value: str) -> None:
     database.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (key, value))
+
+
+def revise(database: sqlite3.Connection) -> str:
+    revision = secrets.token_hex(8)
+    write_setting(database, "revision", revision)
+    return revision
 
 
 def read_setup(database: sqlite3.Connection) -> Setup:

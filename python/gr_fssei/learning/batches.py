@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from gr_fssei.core.burst import Samples
+from gr_fssei.core.burst import Indices, Samples
 from gr_fssei.learning.corpus import Corpus, groups_of
-from gr_fssei.learning.dataset import Indices
 from gr_fssei.learning.episodes import EpisodeSampler
 from gr_fssei.learning.impairments import cells_of, perturb
 from gr_fssei.learning.recipe import Recipe

@@ -5,21 +5,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy.linalg
 import scipy.optimize
-from numpy.typing import NDArray
 
-from gr_fssei.core.burst import Floats
-from gr_fssei.core.calibration import PAIR_RATES, Calibration, Spread
-from gr_fssei.gallery.prototypes import TAIL_FREEDOM, Fingerprints, make_prototype
+from gr_fssei.core.burst import Floats, Indices
+from gr_fssei.core.calibration import PAIR_RATES, VARIANCES, Calibration, Spread
+from gr_fssei.gallery.prototypes import TAIL_FREEDOM, Fingerprints, Prototypes, make_prototypes
 from gr_fssei.gallery.scoring import Scorer
 from gr_fssei.gallery.verdicts import posterior
-from gr_fssei.learning.dataset import Indices
 
-_MIN_EXCEEDANCES = 30  # rarer scores are extrapolated, not counted
-_SAFETY = 2  # thresholds are set for half the rate asked for, as fleets differ
-_GALLERY = 8
+_MIN_EXCEEDANCES = 200  # rarer matches are extrapolated, not counted
+_SAFETY = 1.15  # thresholds are set for a lower rate than is asked for, as fleets differ
+_GALLERIES = (8, 128)
 _MIN_BURSTS = 12
+_OUTLIER_WIDTH = 3
 _TINY, _HUGE = 1e-14, 1e12
 
 
@@ -33,59 +31,36 @@ class Observed:
     fingerprints: Fingerprints
 
 
-def group_means(values: Floats, groups: Indices) -> tuple[Floats, Indices, Indices]:
-    """Each group's mean and size, and each row's group counted from 0."""
-    _, index, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    totals = np.zeros((sizes.size, *values.shape[1:]))
-    np.add.at(totals, index, values)
-    return (totals.T / sizes).T, sizes, index
-
-
-def fit_projection(
-    makes: Indices, devices: Indices, embeddings: Floats, measured: Floats, dimensions: int
-) -> NDArray[np.float32]:
-    """The directions of `z_spec` that tell units apart in ways that the measurements do not.
-
-    Any other direction would count a measured flaw twice.
-    """
-    centres, _, device = group_means(embeddings, devices)
-    within = np.cov((embeddings - centres[device]).T)
-    present = np.isfinite(measured)
-    flaws = group_means(np.where(present, measured, 0), device)[0] / np.maximum(
-        group_means(present, device)[0], _TINY
-    )
-    make = np.zeros(len(centres), np.int64)
-    make[device] = makes
-    for table in (centres, flaws):
-        means, _, index = group_means(table, make)
-        table -= means[index]
-    flaws /= flaws.std(axis=0) + _TINY
-    explained = flaws @ np.linalg.pinv(flaws, 1e-3) @ centres
-    nuisance = within + 3 * np.cov(explained.T)
-    nuisance += 1e-4 * np.trace(nuisance) / len(nuisance) * np.eye(len(nuisance))
-    directions = scipy.linalg.eigh(np.cov((centres - explained).T), nuisance)[1]
-    return directions[:, ::-1][:, :dimensions].astype(np.float32)
-
-
 def _fit_variance(
-    squares: Floats, noise: Floats, scale: float | None = None
+    squares: Floats, noise: Floats, scale: float | None, outliers: float | None
 ) -> tuple[float, float]:
-    """Fit variance = constant + scale * noise by maximum likelihood, with the scorer's tails."""
+    """Fit variance = constant + scale * noise by maximum likelihood.
+
+    The fit is Student's t, or the normal core that is left without a share of `outliers`.
+    """
     typical = max(float(np.median(squares)) / 0.455, _TINY)
     constant, fitted = (
         typical / 2,
         scale if scale is not None else typical / 2 / max(float(np.median(noise)), _TINY),
     )
-    for _ in range(60):
+    for _ in range(80):
         variance = constant + fitted * noise
-        capped = (TAIL_FREEDOM + 1) * squares / (TAIL_FREEDOM * variance + squares)
-        constant = max(constant * np.average(capped, weights=1 / variance), 1e-3 * typical)
+        ratios, say = squares / variance, 1 / variance
+        if outliers is None:
+            ratios *= (TAIL_FREEDOM + 1) / (TAIL_FREEDOM + ratios)
+        else:
+            lead = np.minimum(ratios * (1 - _OUTLIER_WIDTH**-2) / 2, 50)
+            say /= 1 + outliers / (1 - outliers) / _OUTLIER_WIDTH * np.exp(lead)
+            ratios = np.minimum(ratios, 100)
+        constant = max(constant * np.average(ratios, weights=say), 1e-3 * typical)
         if scale is None:
-            fitted *= np.average(capped, weights=noise / variance + _TINY)
+            fitted *= np.average(ratios, weights=say * noise + _TINY)
     return constant, fitted
 
 
-def _variances(observed: Observed, modulation: int, dimension: int) -> list[float]:
+def _variances(
+    observed: Observed, modulation: int, dimension: int, outliers: float | None
+) -> list[float]:
     prints, found = observed.fingerprints, [np.nan] * 4
     rows = (prints.modulations == modulation) & np.isfinite(prints.values[:, dimension])
     if rows.sum() < max(0.1 * np.sum(prints.modulations == modulation), _MIN_BURSTS):
@@ -99,7 +74,7 @@ def _variances(observed: Observed, modulation: int, dimension: int) -> list[floa
             continue
         squares, pair_noise = np.diff(values)[pairs] ** 2 / 2, (noise[1:] + noise[:-1])[pairs] / 2
         first = np.isnan(found[0])
-        found[place], scale = _fit_variance(squares, pair_noise, None if first else 1.0)
+        found[place], scale = _fit_variance(squares, pair_noise, None if first else 1.0, outliers)
         if first:
             found[0] = scale
         group = np.concatenate([[0], np.cumsum(~pairs)])
@@ -112,65 +87,51 @@ def _variances(observed: Observed, modulation: int, dimension: int) -> list[floa
     return found
 
 
-def variances_of(observed: Observed, modulation: int) -> Floats:
+def variances_of(observed: Observed, modulation: int, outliers: float | None = None) -> Floats:
     """Rows: the noise scale, and the variance by burst, session and device. NaN where unknown."""
     dimensions = range(observed.fingerprints.values.shape[1])
-    return np.array([_variances(observed, modulation, dimension) for dimension in dimensions]).T
+    return np.array([_variances(observed, modulation, d, outliers) for d in dimensions]).T
 
 
-def spread_fields(variances: Floats) -> dict[str, Any]:
-    """A dimension whose variance is unknown gets one so wide that it never counts."""
-    scale, burst, session, device = np.where(
-        np.isnan(variances), np.array([[1, _HUGE, _HUGE, 0]]).T, variances
-    )
-    device[device < session] = 0  # so little may be the estimate's own error, and must earn nothing
-    return {
-        "noise_scale": scale.tolist(),
-        "burst": burst.tolist(),
-        "session": session.tolist(),
-        "device": device.tolist(),
-    }
+def spread_fields(steady: Floats, rough: Floats) -> dict[str, Any]:
+    """From two tables of `variances_of`. What is unknown gets a width that never counts."""
+    table = np.vstack([steady[:3], np.fmax(rough[1:3], steady[1:3]), steady[3]])
+    table = np.where(np.isnan(table), np.array([[1, _HUGE, _HUGE, _HUGE, _HUGE, 0]]).T, table)
+    # So little may be the estimate's own error, and must earn nothing.
+    table[-1, table[-1] < table[2]] = 0
+    return dict(zip(VARIANCES, table.tolist(), strict=True))
 
 
-def fit_spread(varied: Observed, alike: Observed, modulation: int) -> Spread:
-    """How one radio varies comes from `varied`, and how units differ from the more uniform `alike`.
-
-    Either choice lowers what a match is worth, so neither errs towards a wrong name.
-    """
-    variances = np.vstack(
-        [variances_of(varied, modulation)[:3], variances_of(alike, modulation)[3]]
-    )
+def fit_spread(steady: Observed, rough: Observed, modulation: int, rough_share: float) -> Spread:
     undecided = {
+        "rough_share": rough_share,
         "thresholds": [0.0] * len(PAIR_RATES),
         "temperature": 1,
         "enrolled_slope": 1,
         "enrolled_midpoint": 0,
     }
-    return Spread.model_validate(spread_fields(variances) | undecided)
+    tables = variances_of(steady, modulation, rough_share), variances_of(rough, modulation)
+    return Spread.model_validate(spread_fields(*tables) | undecided)
 
 
-def score_makes(
-    observed: Observed, calibration: Calibration
-) -> list[tuple[Floats, Indices, Indices]]:
-    """For each make, enrol session 0 and score the rest. Gives scores, truth and modulations."""
-    prints, results = observed.fingerprints, []
+def _trials(
+    observed: Observed, calibration: Calibration, modulation: int
+) -> list[tuple[Prototypes, Fingerprints, Indices]]:
+    """For each make, session 0 enrolled and the rest as queries, with the truth of each."""
+    prints, trials = observed.fingerprints, []
     for make in np.unique(observed.makes):
-        enrolling = (observed.makes == make) & (observed.sessions == 0)
-        devices = np.unique(observed.devices[enrolling])
-        prototypes = []
-        for device in devices:
-            rows = np.flatnonzero(enrolling & (observed.devices == device))
-            prototypes.append(make_prototype(prints[rows], observed.sessions[rows], calibration))
-        queries = np.isin(observed.devices, devices) & (observed.sessions > 0)
-        scores = Scorer(prototypes, calibration).score(prints[queries])
-        results.append(
-            (
-                scores,
-                np.searchsorted(devices, observed.devices[queries]),
-                prints.modulations[queries],
-            )
-        )
-    return results
+        own = (observed.makes == make) & (prints.modulations == modulation)
+        enrolling = np.flatnonzero(own & (observed.sessions == 0))
+        devices, firsts = np.unique(observed.devices[enrolling], return_index=True)
+        queries = own & np.isin(observed.devices, devices) & (observed.sessions > 0)
+        if devices.size > 1 and queries.any():
+            prototypes = [
+                make_prototypes(prints[rows], observed.sessions[rows], calibration)
+                for rows in np.split(enrolling, firsts[1:])
+            ]
+            truth = np.searchsorted(devices, observed.devices[queries])
+            trials.append((Prototypes.joined(prototypes), prints[queries], truth))
+    return trials
 
 
 def fit_decisions(
@@ -183,43 +144,54 @@ def fit_decisions(
     """
     thresholds, galleries = [], []
     for observed in conditions:
-        strangers = []
-        for scores, truth, modulations in score_makes(observed, calibration):
-            own = modulations == modulation
-            scores, truth = scores[own], truth[own]
-            strangers.append(scores[truth[:, None] != np.arange(scores.shape[1])])
-            near = truth < 2 * _GALLERY  # half of these are enrolled and half are strangers
-            if scores.shape[1] >= 2 * _GALLERY and near.any():
-                galleries.append((scores[near, :_GALLERY], truth[near]))
-        if sum(part.size for part in strangers):
-            thresholds.append(_tail(np.concatenate(strangers), sibling_share))
-    update = (
-        _fit_confidence(*map(np.concatenate, zip(*galleries, strict=True))) if galleries else {}
-    )
+        rarities, pairs = [], 0
+        for prototypes, queries, truth in _trials(observed, calibration, modulation):
+            scorer = Scorer(prototypes, calibration)
+            scores = scorer.score(queries)
+            rows, looks = np.nonzero((scores > 0) & (truth[:, None] != np.arange(len(prototypes))))
+            rarities.append(scorer.rarity(queries[rows], looks, scores[rows, looks]))
+            pairs += scores.size - len(queries)
+            for size in _GALLERIES:
+                near = truth < 2 * size  # half of these are enrolled and half are strangers
+                if len(prototypes) >= 2 * size and near.any():
+                    galleries.append((scores[near, :size], truth[near]))
+        if pairs:
+            thresholds.append(_tail(np.concatenate(rarities), pairs, sibling_share))
+    update = _fit_confidence(galleries) if galleries else {}
     if thresholds:
         update["thresholds"] = np.max(thresholds, axis=0).tolist()
     return calibration.spreads[modulation].model_copy(update=update)
 
 
-def _tail(scores: Floats, sibling_share: float) -> Floats:
-    rates = np.array(PAIR_RATES) / (_SAFETY * sibling_share)
-    counted = np.clip(rates, min(_MIN_EXCEEDANCES / scores.size, 0.1), 0.1)
-    # Below 0 the burst is more like a stranger than like the device, whatever rate was asked for.
-    return np.maximum(np.quantile(scores, 1 - counted) + np.maximum(np.log(counted / rates), 0), 0)
+def _tail(rarities: Floats, pairs: int, sibling_share: float) -> Floats:
+    """Of the `pairs` tried, `rarities` are those that scored above 0. The rest never pass."""
+    # A share below 1 is a guess, and a margin on a guess would add nothing.
+    rates = np.array(PAIR_RATES) / (_SAFETY if sibling_share == 1 else sibling_share)
+    counted = np.maximum(rates, min(_MIN_EXCEEDANCES / pairs, 0.05))
+    if not rarities.size:
+        return -np.log(rates)
+    counted = np.minimum(counted, 0.9 * rarities.size / pairs)
+    return np.quantile(rarities, 1 - counted * pairs / rarities.size) + np.log(counted / rates)
 
 
-def _fit_confidence(scores: Floats, truth: Indices) -> dict[str, Any]:
-    enrolled, right = truth < scores.shape[1], scores.argmax(axis=1) == truth
+def _fit_confidence(galleries: list[tuple[Floats, Indices]]) -> dict[str, Any]:
+    by_size = [
+        [np.concatenate(parts) for parts in zip(*same, strict=True)]
+        for size in _GALLERIES
+        if (same := [gallery for gallery in galleries if gallery[0].shape[1] == size])
+    ]
 
-    def log_loss(guess: Floats) -> float:
-        share, held = np.clip(
-            posterior(scores, *np.tile(guess, (len(scores), 1)).T), 1e-6, 1 - 1e-6
-        )
+    def log_loss(guess: Floats, scores: Floats, truth: Indices) -> float:
+        enrolled, right = truth < scores.shape[1], scores.argmax(axis=1) == truth
+        chances = posterior(scores, scores.max(axis=1), *np.tile(guess, (len(scores), 1)).T)
+        share, held = np.clip(chances, 1e-6, 1 - 1e-6)
         among = np.log(np.where(right, share, 1 - share))[enrolled]
         return -float(among.sum() + np.log(np.where(enrolled, held, 1 - held)).sum()) / len(scores)
 
     best = scipy.optimize.minimize(
-        log_loss, [1.0, 1.0, 0.0], bounds=[(0.5, 3), (0.1, 3), (-10, 10)]
+        lambda guess: sum(log_loss(guess, *gallery) for gallery in by_size),
+        [1.0, 1.0, 0.0],
+        bounds=[(0.5, 3), (0.1, 3), (-10, 10)],
     )
     return dict(
         zip(("temperature", "enrolled_slope", "enrolled_midpoint"), best.x.tolist(), strict=True)

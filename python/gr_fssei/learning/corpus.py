@@ -7,9 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from gr_fssei.core.burst import Samples
+from gr_fssei.core.burst import Indices, Samples
 from gr_fssei.gallery.prototypes import Fingerprints
-from gr_fssei.learning.dataset import Indices
 from gr_fssei.signals.analysis import window_of
 from gr_fssei.signals.profile import Profile
 

@@ -6,6 +6,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
+from gr_fssei.core.burst import Indices
 from gr_fssei.learning.reception import receive
 from gr_fssei.pipeline.detection import find_bursts, reasons_unusable
 from gr_fssei.recordings.recording import Hints
@@ -14,8 +15,6 @@ from gr_fssei.signals.family import Analysis
 from gr_fssei.signals.profile import Profile
 from gr_fssei.signals.registry import family_of
 from gr_fssei.signals.simulation import Fleet
-
-Indices = NDArray[np.int64]
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from gr_fssei.core.burst import Indices
 from gr_fssei.learning.corpus import groups_of
-from gr_fssei.learning.dataset import Indices
 
 
 class EpisodeSampler:

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from gr_fssei.core.burst import Burst, Floats, Samples
+from gr_fssei.core.burst import Burst, Floats, FrontEnd, Samples
 from gr_fssei.learning.recipe import Grid, Impairments
 from gr_fssei.signals.simulation import complex_normal
 
@@ -31,7 +31,7 @@ def another_day(
     )
     drift_hz = rng.normal(0, 1e-6 * size.drift_ppm) * (bursts[0].carrier or 0)
     gain = 10 ** (rng.normal(0, size.level_db) / 20)
-    changed = []
+    changed, front_end = [], FrontEnd()
     for burst, offset_hz in zip(bursts, cfo_hz, strict=True):
         samples = burst.samples - burst.receiver_dc
         turn = 2j * np.pi * (np.arange(samples.size) - burst.sync) / rate
@@ -47,6 +47,7 @@ def another_day(
                 samples=(gain * samples).astype(np.complex64),
                 noise_power=noise,
                 receiver_dc=0j,
+                front_end=front_end,
             )
         )
     return changed

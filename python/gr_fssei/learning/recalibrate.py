@@ -8,24 +8,24 @@ from dataclasses import replace
 
 import numpy as np
 
-from gr_fssei.core.burst import Floats
+from gr_fssei.core.burst import Floats, Indices
 from gr_fssei.core.calibration import Calibration, Spread
 from gr_fssei.gallery.prototypes import Fingerprints
 from gr_fssei.learning.calibrate import (
     Observed,
     fit_decisions,
-    fit_projection,
-    group_means,
     spread_fields,
     variances_of,
 )
 from gr_fssei.learning.corpus import Corpus
-from gr_fssei.learning.dataset import Indices
+from gr_fssei.learning.projection import fit_projection, group_means
 from gr_fssei.learning.recipe import Recipe
 from gr_fssei.pipeline.fingerprint import join
 
 _DIMENSIONS = 8
 _MIN_DEVICES_TO_NARROW = 8
+_T_TO_NORMAL = 1.35  # a fit with heavy tails takes normal data to be narrower than it is
+_ROUGHER = 3
 
 
 def recalibrate(
@@ -66,20 +66,25 @@ def recalibrate(
     recorded = observed(both[rows["take"][both] == 0], prints)
 
     def spread(modulation: int, prior: Spread) -> Spread:
-        table = np.array([prior.noise_scale, prior.burst, prior.session, prior.device])[:, :named]
+        steady = np.array([prior.noise_scale, prior.burst, prior.session, prior.device])[:, :named]
+        rough = steady.copy()
+        rough[1:3] = prior.rough_burst[:named], prior.rough_session[:named]
         real = variances_of(recorded, modulation)[:, :named]
-        table[1:3] = np.fmax(table[1:3], real[1:3])
+        steady[1:3] = np.fmax(steady[1:3], real[1:3])
         if np.unique(recorded.devices).size >= _MIN_DEVICES_TO_NARROW:
-            table[3] = np.fmin(table[3], real[3])
+            steady[3] = np.fmin(steady[3], real[3])
         learnt, fresh = (variances_of(part, modulation)[:, named:] for part in (everything, unseen))
         # The projection was fitted to the training part, which flatters it. What the held-out part
         # is too small to confirm stays unknown, and so does not count.
         learnt[:2], learnt[2] = np.maximum(learnt[:2], fresh[:2]), np.fmax(learnt[2], fresh[2])
         learnt[3] = np.minimum(learnt[3], fresh[3])
         learnt[2] = np.where(np.isnan(learnt[2]), learnt[1], learnt[2])  # with one session to go by
-        return prior.model_copy(update=spread_fields(np.hstack([table, learnt])))
+        tables = np.hstack([steady, _T_TO_NORMAL * learnt]), np.hstack([rough, _ROUGHER * learnt])
+        return prior.model_copy(update=spread_fields(*tables))
 
-    draft = Calibration(spreads=[spread(*numbered) for numbered in enumerate(shipped.spreads)])
+    draft = Calibration(
+        measured=named, spreads=[spread(*numbered) for numbered in enumerate(shipped.spreads)]
+    )
     # Within sessions, the training part is enrolled and the held-out part is queried.
     tried = unseen if recipe.across_sessions else everything
     if encoder_alone:
@@ -97,7 +102,7 @@ def recalibrate(
             else np.array(prior.thresholds)
         )
         spreads.append(fitted.model_copy(update={"thresholds": thresholds.tolist()}))
-    return projection, Calibration(spreads=spreads)
+    return projection, Calibration(measured=named, spreads=spreads)
 
 
 def _tells_apart(values: Floats, devices: Indices) -> np.ndarray:

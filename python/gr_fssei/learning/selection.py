@@ -5,9 +5,9 @@ import logging
 import numpy as np
 from numpy.typing import NDArray
 
+from gr_fssei.core.burst import Indices
 from gr_fssei.core.errors import UsageError
 from gr_fssei.learning.corpus import Corpus
-from gr_fssei.learning.dataset import Indices
 from gr_fssei.learning.recipe import Recipe
 from gr_fssei.learning.splits import TRAINING, VALIDATION
 

@@ -7,10 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from gr_fssei.core.calibration import Calibration
-from gr_fssei.learning.calibrate import Observed, fit_decisions, fit_projection, fit_spread
-from gr_fssei.learning.dataset import Plan, simulate
+from gr_fssei.core.burst import Floats
+from gr_fssei.core.calibration import VARIANCES, Calibration, Spread
+from gr_fssei.learning.calibrate import Observed, fit_decisions, fit_spread
+from gr_fssei.learning.dataset import Dataset, Plan, simulate
 from gr_fssei.learning.episodes import EpisodeSampler
+from gr_fssei.learning.projection import unnamed_directions
 from gr_fssei.learning.recipe import Schedule
 from gr_fssei.learning.trainer import Trainer, new_encoder
 from gr_fssei.model.bundle import PROJECTION, SHIPPED, Architecture, ModelCard, save_model
@@ -20,10 +22,9 @@ from gr_fssei.signals.generic.measure import MODULATIONS
 from gr_fssei.signals.generic.synthesise import SensorFleet
 from gr_fssei.signals.profile import Profile
 from gr_fssei.signals.registry import family_of, load_profile
+from gr_fssei.signals.wifi.quirks import QUIRKS, formless
 from gr_fssei.signals.wifi.synthesise import WifiFleet
 from gr_fssei.signals.zscore import zscore
-
-_DIMENSIONS = 6  # of `z_spec` that are scored
 
 _log = logging.getLogger(__name__)
 
@@ -32,23 +33,27 @@ _log = logging.getLogger(__name__)
 class Curriculum:
     recipe: Schedule
     training: list[Plan]
-    varied: list[Plan]
-    """Shows how much one radio varies."""
-    alike: list[list[Plan]]
-    """Conditions in which strangers are hard to reject. The first shows how units differ."""
+    plain: list[Plan]
+    """Units that differ in named flaws only."""
+    rough: list[Plan]
+    """Shows how much one radio varies on a rough day."""
+    steady: list[list[Plan]]
+    """Conditions in which strangers are hard to reject. The first shows the steady variances."""
+    rough_shares: tuple[float, ...]
+    """For each modulation."""
     sibling_shares: tuple[float, ...]
     """For each modulation, the share of strangers taken to be of an enrolled device's own make."""
-    encoder_only_objects: bool = False
-    """A mismatch in `z_spec` counts against a device, but a match earns nothing."""
+    embedding: int = 32
+    encoder_doubt: float = 1
+    """Widens the encoder's variances, where each make has its noise in directions of its own."""
 
 
 _REFERENCE = WifiFleet()
+_FRAMES = ((63, 12), (63, 12), (14, 6), (14, 24), (63, 6), (150, 24), (200, 54))
 _VARIED = replace(
-    _REFERENCE,
-    frames=((63, 12), (63, 12), (14, 6), (14, 24), (63, 6), (150, 24), (200, 54)),
-    unnamed=1,
-    ageing=0.04,
+    _REFERENCE, frames=_FRAMES, quirks=QUIRKS, quirk_size=0.4, ageing=0.06, late_echo=0.06
 )
+_ROUGH = replace(_VARIED, drift_ppm=1.3, image_drift=0.003, leak_drift=0.006)
 _WIDE = replace(
     _VARIED,
     carrier_ppm=25,
@@ -63,6 +68,7 @@ _WIDE = replace(
     rician_k_db=(0, 15),
     delay_spread_s=(20e-9, 90e-9),
 )
+_TWINS = replace(_WIDE, frames=((63, 12), (14, 6)), twins=True, quirk_size=1.2, ageing=0.01)
 
 
 def _schedule(steps: int, episodes: int, ways: int, shots: int) -> Schedule:
@@ -83,35 +89,56 @@ def _schedule(steps: int, episodes: int, ways: int, shots: int) -> Schedule:
 
 
 def _sensors(
-    makes: int, units: int, sessions: int, spread: float, snr_db: tuple[float, float]
+    makes: int,
+    units: int,
+    sessions: int,
+    spread: float,
+    snr_db: tuple[float, float],
+    roughness: float = 1,
 ) -> list[Plan]:
     return [
-        Plan(SensorFleet(kind, shape_spread=spread), makes, units, sessions, 3, snr_db)
+        Plan(
+            SensorFleet(kind, shape_spread=spread, roughness=roughness),
+            makes,
+            units,
+            sessions,
+            3,
+            snr_db,
+        )
         for kind in MODULATIONS
     ]
 
 
 CURRICULA = {
     "wifi": Curriculum(
-        _schedule(steps=8000, episodes=1, ways=32, shots=4),
-        training=[Plan(_WIDE, 40, 128, 3, 5, (15, 35)), Plan(_VARIED, 30, 128, 3, 5, (18, 32))],
-        varied=[Plan(_VARIED, 8, 128, 3, 5, (10, 35)), Plan(_WIDE, 2, 128, 3, 5, (10, 35))],
-        alike=[
-            [Plan(_REFERENCE, 8, 200, 2, 10)],
-            [Plan(_REFERENCE, 4, 200, 2, 10, (10, 15))],
-            [Plan(replace(_REFERENCE, frames=((14, 24), (200, 54))), 4, 200, 2, 10, (15, 35))],
+        _schedule(steps=16000, episodes=1, ways=32, shots=4),
+        training=[
+            Plan(_WIDE, 60, 48, 3, 4, (15, 35)),
+            Plan(_REFERENCE, 40, 48, 3, 4, (18, 32)),
+            Plan(_TWINS, 300, 48, 2, 4, (20, 35)),
+            Plan(replace(_TWINS, quirks=(formless,)), 240, 48, 2, 4, (20, 35)),
         ],
+        plain=[Plan(replace(_WIDE, quirks=(), ageing=0), 12, 128, 2, 5)],
+        rough=[Plan(_ROUGH, 8, 128, 3, 5, (10, 35))],
+        steady=[
+            [Plan(_REFERENCE, 2, 2500, 2, 10), Plan(_REFERENCE, 1, 500, 2, 10, (10, 35))],
+            [Plan(_REFERENCE, 1, 2000, 2, 10, (10, 15))],
+            [Plan(replace(_REFERENCE, frames=_FRAMES), 1, 2000, 2, 10, (15, 35))],
+        ],
+        rough_shares=(0.03,),
         sibling_shares=(1.0,),
+        embedding=88,
     ),
     "generic": Curriculum(
         _schedule(steps=4000, episodes=4, ways=8, shots=3),
         training=_sensors(120, 10, 3, 0.5, (15, 35)),
-        varied=_sensors(30, 10, 3, 0.5, (10, 35)),
-        alike=[_sensors(20, 40, 2, 0, (12, 35))],
+        plain=_sensors(10, 20, 2, 0, (15, 35)),
+        rough=_sensors(30, 10, 3, 0.5, (10, 35), roughness=2.5),
+        steady=[_sensors(20, 40, 2, 0, (12, 35))],
+        rough_shares=(0.2, 0.12, 0.12),
+        encoder_doubt=30,
         # Units that run on a crystal differ in little but their carrier: see docs/accuracy.md.
-        sibling_shares=(1.0, 0.05, 0.05),
-        # Cheap receivers clip, which leaves the encoder out: a name must be in reach without it.
-        encoder_only_objects=True,
+        sibling_shares=(1.0, 0.06, 0.06),
     ),
 }
 
@@ -125,7 +152,9 @@ def make_model(name: str, folder: Path, curriculum: Curriculum) -> None:
     sampler = EpisodeSampler(*labels, schedule.ways, schedule.shots, schedule.queries)
     slices, architecture = (
         training.analysis.slices,
-        Architecture.for_window(family_of(profile).window),
+        Architecture.for_window(family_of(profile).window).model_copy(
+            update={"embedding": curriculum.embedding}
+        ),
     )
     trainer = Trainer(
         new_encoder(architecture, slices, schedule.seed),
@@ -155,40 +184,36 @@ def calibrate(
 ) -> tuple[np.ndarray, Calibration]:
     """The projection of `z_spec` and the calibration, from radios that training did not see."""
     family, rng = family_of(profile), np.random.default_rng(curriculum.recipe.seed + 1)
-    held_out = [simulate(profile, plans, rng) for plans in (curriculum.varied, *curriculum.alike)]
-    embeddings = [encoder.embed(zscore(data.analysis.slices))[1].astype(float) for data in held_out]
-    first, sliced = held_out[0], np.isfinite(held_out[0].analysis.slice_noise)
-    flaws = measured(family, first.analysis).values
-    projection = fit_projection(
-        first.makes[sliced],
-        first.devices[sliced],
-        embeddings[0][sliced],
-        flaws[sliced],
-        _DIMENSIONS,
-    )
-    varied, *alike = (
-        Observed(
-            data.makes,
-            data.devices,
-            data.sessions,
-            join(measured(family, data.analysis), embedded @ projection, data.analysis.slice_noise),
-        )
-        for data, embedded in zip(held_out, embeddings, strict=True)
-    )
-    if curriculum.encoder_only_objects:
-        units = replace(alike[0].fingerprints, values=alike[0].fingerprints.values.copy())
-        units.values[:, len(family.flaws) :] = np.nan
-    else:
-        units = alike[0].fingerprints
-    shares = list(enumerate(curriculum.sibling_shares))
-    draft = Calibration(
-        spreads=[
-            fit_spread(varied, replace(alike[0], fingerprints=units), modulation)
-            for modulation, _ in shares
-        ]
-    )
-    spreads = [fit_decisions(draft, modulation, alike, share) for modulation, share in shares]
-    return projection, Calibration(spreads=spreads)
+
+    def embedded(plans: list[Plan]) -> tuple[Dataset, Floats]:
+        data = simulate(profile, plans, rng)
+        return data, encoder.embed(zscore(data.analysis.slices))[1].astype(float)
+
+    def observed(plans: list[Plan]) -> Observed:
+        data, embeddings = embedded(plans)
+        flaws, noise = measured(family, data.analysis), data.analysis.slice_noise
+        prints = join(flaws, embeddings @ projection, noise)
+        return Observed(data.makes, data.devices, data.sessions, prints)
+
+    plain, embeddings = embedded(curriculum.plain)
+    sliced = np.isfinite(plain.analysis.slice_noise)
+    plain = plain[sliced]
+    projection = unnamed_directions(plain.makes, plain.devices, plain.sessions, embeddings[sliced])
+    rough, *steady = (observed(plans) for plans in (curriculum.rough, *curriculum.steady))
+    named, drafts = len(family.flaws), []
+    for modulation, share in enumerate(curriculum.rough_shares):
+        fields = fit_spread(steady[0], rough, modulation, share).model_dump()
+        for key in VARIANCES:
+            # Only a gallery can show that real units differ in what the encoder finds.
+            factor = 0 if key == "device" else curriculum.encoder_doubt
+            fields[key][named:] = [factor * value for value in fields[key][named:]]
+        drafts.append(Spread(**fields))
+    draft = Calibration(measured=named, spreads=drafts)
+    spreads = [
+        fit_decisions(draft, modulation, steady, share)
+        for modulation, share in enumerate(curriculum.sibling_shares)
+    ]
+    return projection, Calibration(measured=named, spreads=spreads)
 
 
 def main() -> None:

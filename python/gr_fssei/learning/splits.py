@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from gr_fssei.core.burst import Indices
 from gr_fssei.learning.corpus import Corpus, groups_of
-from gr_fssei.learning.dataset import Indices
 from gr_fssei.model.bundle import Provenance
 
 TRAINING, VALIDATION, TEST, DROPPED = range(4)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from gr_fssei.core.burst import Indices
 from gr_fssei.core.defaults import COMPUTE, Compute
 from gr_fssei.core.errors import FsseiError, UsageError
 from gr_fssei.core.progress import Progress, no_progress
@@ -15,7 +16,6 @@ from gr_fssei.core.units import format_hertz
 from gr_fssei.learning import splits
 from gr_fssei.learning.batches import Batches
 from gr_fssei.learning.corpus import Corpus
-from gr_fssei.learning.dataset import Indices
 from gr_fssei.learning.evaluation.comparison import Comparison, compare
 from gr_fssei.learning.evaluation.methods import embed_rows
 from gr_fssei.learning.reading import Reading, open_all

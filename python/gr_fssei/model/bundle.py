@@ -5,6 +5,7 @@ import json
 import os
 import tempfile
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -105,8 +106,15 @@ class Model:
 def load_model(name_or_folder: str | os.PathLike[str]) -> Model:
     """A shipped model by its name, or a user's own by its folder."""
     name = str(name_or_folder)
-    shipped = name in shipped_models()
-    folder = SHIPPED / name if shipped else Path(name)
+    return _shipped(name) if name in shipped_models() else _read(name, Path(name), shipped=False)
+
+
+@cache
+def _shipped(name: str) -> Model:
+    return _read(name, SHIPPED / name, shipped=True)
+
+
+def _read(name: str, folder: Path, shipped: bool) -> Model:
     files = {}
     for file in (CARD_FILE, WEIGHTS_FILE):
         path = folder / file
@@ -144,6 +152,7 @@ def model_from_files(name: str, files: dict[str, bytes], shipped: bool = False) 
     projection = (card.architecture.embedding, card.calibration.dimensions - len(family.flaws))
     if (
         np.shape(tensors.get(PROJECTION, 0)) != projection
+        or card.calibration.measured != len(family.flaws)
         or len(card.calibration.spreads) != len(family.modulations)
         or not all(np.isfinite(tensor).all() for tensor in tensors.values())
     ):

@@ -57,7 +57,7 @@ def find_bursts(
     carrier: float | None = None,
     on_error: ErrorHandler = raise_error,
 ) -> Iterator[Sighting]:
-    finder = BurstFinder(profile, recording.name, carrier, on_error)
+    finder = BurstFinder(profile, recording.name, carrier, on_error, recording.receiver)
     for segment, samples in recording.chunks():
         yield from finder.feed(segment, samples)
     yield from finder.finish()

@@ -4,6 +4,7 @@ import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 
@@ -11,17 +12,20 @@ from gr_fssei.core.burst import Sighting
 from gr_fssei.core.defaults import COMPUTE, Compute
 from gr_fssei.core.errors import GalleryError, RecordingError, UsageError
 from gr_fssei.gallery import store
-from gr_fssei.gallery.bursts import Capture, add_capture, apply_cap, quotas, read_bursts
-from gr_fssei.gallery.prototypes import commonest
+from gr_fssei.gallery.bursts import Capture, add_capture, apply_cap, quotas
+from gr_fssei.gallery.prototypes import Prototypes
+from gr_fssei.gallery.receivers import offset_of, read_receivers
 from gr_fssei.gallery.store import Gallery
 from gr_fssei.pipeline.detection import find_bursts, in_batches, reasons_unusable, tuned_like
-from gr_fssei.pipeline.galleries import Method, PathLike
+from gr_fssei.pipeline.galleries import Method, PathLike, snapshot_of
+from gr_fssei.pipeline.sifting import sift
 from gr_fssei.recordings.labels import fixed_label, labeller
 from gr_fssei.recordings.recording import Hints
 from gr_fssei.recordings.sources import Sources, open_recordings
 from gr_fssei.signals.profile import Profile
 from gr_fssei.signals.registry import family_of
 
+_LOOK_ALIKE = 0.01  # the expected confusion from which a neighbour is reported
 _OVER_THE_CAP = "over the cap for one device"
 
 
@@ -37,6 +41,12 @@ class Enrolled:
     """How many the gallery now keeps."""
     empty_sources: list[str] = field(default_factory=list)
     """Recordings of the device in which no burst was found."""
+    unlike_sources: list[str] = field(default_factory=list)
+    """Recordings that were taken, although they do not resemble the device's others."""
+    looks_like: str | None = None
+    """Another device of the gallery that it may be confused with."""
+    confusion: float | None = None
+    """The share of its bursts that are expected to be nearer to that one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +69,7 @@ class _Harvest:
     captures: defaultdict[int, list[Capture]] = field(default_factory=lambda: defaultdict(list))
     seen: Counter[int] = field(default_factory=Counter)
     bands: defaultdict[int, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
+    foreign: int = 0
 
     def add(
         self, recording: Heard, sighting: Sighting, modulation: int, band: np.ndarray, cap: int
@@ -71,7 +82,7 @@ class _Harvest:
             ):
                 del capture.sightings[count:]
             captures[:] = [capture for capture in captures if capture.sightings]
-            captures.append(Capture(recording.name, recording.receiver, []))
+            captures.append(Capture(recording.name, recording.receiver, 0.0, []))
         self.seen[modulation] += 1
         if len(captures[-1].sightings) < cap:
             captures[-1].sightings.append(sighting)
@@ -94,6 +105,7 @@ def enroll(
     center_frequency: float | None = None,
     format: str | None = None,
     carrier: float | None = None,
+    receiver: str | None = None,
     compute: Compute = COMPUTE,
 ) -> list[Enrolled]:
     """Add one device (`name`) or many (`labels`). The gallery takes all of it, or none."""
@@ -109,7 +121,13 @@ def enroll(
     if not Gallery(gallery).exists():
         method = replace(method, profile=tuned_like(method.profile, recordings[0], carrier))
     heard = (
-        Heard(r.name, r.receiver, find_bursts(r, method.profile, carrier), label(r), r.length)
+        Heard(
+            r.name,
+            receiver or r.receiver,
+            find_bursts(r, method.profile, carrier),
+            label(r),
+            r.length,
+        )
         for r in recordings
     )
     return enroll_heard(gallery, method, heard)
@@ -139,14 +157,27 @@ def enroll_heard(gallery: PathLike, method: Method, sources: Iterable[Heard]) ->
         method = replace(method, profile=_with_band(method.profile, usable))
     method.fingerprinter  # noqa: B018  A missing card or a bad model must fail before a file is made.
 
+    if new:  # a capture that is refused must leave no file behind
+        for harvest in usable:
+            _sift(harvest, harvest.modulation, method, None)
+
     with opened.changing(create=new) as database:
         if new:
             store.write_setup(database, method.setup)
         elif Method.stored(opened, store.read_setup(database), compute).stamp != method.stamp:
             raise GalleryError(f"{opened.path} moved to another model meanwhile. Enrol again.")
-        method.refresh(
-            database, frozenset(_store(database, harvest, method.profile) for harvest in usable)
-        )
+        method.refresh(database)
+        devices = [_store(database, harvest, method, sifted=new) for harvest in usable]
+        method.refresh(database, frozenset(devices))
+        snapshot = snapshot_of(database, method)
+    places = {device: place for place, device in enumerate(snapshot.ids)}
+    for harvest, device in zip(usable, devices, strict=True):
+        neighbour = snapshot.neighbour(places[device])
+        if neighbour and neighbour[1] >= _LOOK_ALIKE:
+            harvest.report.looks_like, harvest.report.confusion = (
+                neighbour[0],
+                round(neighbour[1], 3),
+            )
     return [harvest.report for harvest in harvests.values()]
 
 
@@ -220,22 +251,44 @@ def _nothing_to_enrol(report: Enrolled, profile: Profile) -> RecordingError:
     )
 
 
-def _store(database: sqlite3.Connection, harvest: _Harvest, profile: Profile) -> int:
-    family, report = family_of(profile), harvest.report
+def _sift(harvest: _Harvest, modulation: int, method: Method, enrolled: Prototypes | None) -> None:
+    """Leaves out the bursts of other transmitters."""
+    captures = harvest.captures[modulation]
+    owners = np.repeat(np.arange(len(captures)), [len(c.sightings) for c in captures])
+    bursts = method.fingerprints(
+        [sighting.burst for capture in captures for sighting in capture.sightings],
+        np.array([capture.offset_ppm for capture in captures])[owners],
+    )
+    sources = [capture.source for capture in captures]
+    own, unlike = sift(bursts, owners, sources, method.calibration, enrolled)
+    harvest.report.unlike_sources = [sources[index] for index in unlike]
+    harvest.foreign = int(np.sum(~own))
+    for index, capture in enumerate(captures):
+        capture.sightings = list(compress(capture.sightings, own[owners == index]))
+
+
+def _store(database: sqlite3.Connection, harvest: _Harvest, method: Method, sifted: bool) -> int:
+    family, report = family_of(method.profile), harvest.report
     device = store.add_device(database, str(report.device))
-    before = read_bursts(database, device)[0]
-    modulation = commonest(family.analyse(before).modulations) if before else harvest.modulation
+    before = store.read_prototype(database, device)
+    enrolled = Prototypes.from_bytes(before, method.calibration.dimensions) if before else None
+    modulation = int(enrolled.modulations[0]) if enrolled else harvest.modulation
     if modulation not in harvest.seen:
         raise GalleryError(
             f"{report.device} is enrolled as {family.modulations[modulation]}, "
             f"and these bursts are {family.modulations[harvest.modulation]}. "
             "Enrol them under another name."
         )
+    receivers = read_receivers(database)
+    for capture in harvest.captures[modulation]:
+        capture.offset_ppm = offset_of(receivers, capture.receiver)
+    if not sifted:
+        _sift(harvest, modulation, method, enrolled)
     added, repeats = [], 0
     for capture in harvest.captures[modulation]:
         capture_id, owners = add_capture(database, device, capture)
         if others := set(owners) - {device}:
-            owner = next(name for key, name, _ in store.list_devices(database) if key in others)
+            owner = next(name for key, name, *_ in store.list_devices(database) if key in others)
             raise GalleryError(
                 f"{capture.source} is already enrolled as {owner}, so it cannot also be "
                 f"{report.device}. Rename or remove {owner} first."
@@ -247,8 +300,9 @@ def _store(database: sqlite3.Connection, harvest: _Harvest, profile: Profile) ->
     report.left_out += Counter(
         {
             "of another modulation": harvest.seen.total() - harvest.seen[modulation],
+            "of another transmitter": harvest.foreign,
             "already enrolled": repeats,
-            _OVER_THE_CAP: harvest.seen[modulation] - repeats - report.taken,
+            _OVER_THE_CAP: harvest.seen[modulation] - harvest.foreign - repeats - report.taken,
         }
     )
     return device

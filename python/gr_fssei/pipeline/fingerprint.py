@@ -26,10 +26,11 @@ class Fingerprinter:
         """`z_spec` of each slice. `z_shared` goes no further."""
         return self._encoder.embed(zscore(slices))[1].astype(float)
 
-    def fingerprints(self, analysis: Analysis) -> Fingerprints:
-        return self.joined(
-            measured(self.family, analysis), self.embed(analysis.slices), analysis.slice_noise
-        )
+    def fingerprints(self, analysis: Analysis, encoded: bool = True) -> Fingerprints:
+        """Without `encoded` the encoder does not run, and its dimensions are missing."""
+        shape = (len(analysis.slices), len(self._projection))
+        embeddings = self.embed(analysis.slices) if encoded else np.full(shape, np.nan)
+        return self.joined(measured(self.family, analysis), embeddings, analysis.slice_noise)
 
     def joined(self, flaws: Fingerprints, embeddings: Floats, slice_noise: Floats) -> Fingerprints:
         if self._encoder_alone:
@@ -44,6 +45,7 @@ def measured(family: Family, analysis: Analysis) -> Fingerprints:
     sigmas[:, relative] /= values[:, relative]
     with np.errstate(invalid="ignore", divide="ignore"):
         values[:, relative] = np.log(values[:, relative])
+    values -= values[:, :1] * [flaw.follows_carrier for flaw in family.flaws]
     return Fingerprints(values, sigmas**2, analysis.modulations)
 
 
@@ -57,7 +59,8 @@ def join(flaws: Fingerprints, projected: Floats, slice_noise: Floats) -> Fingerp
 
 def flaws_of(family: Family, fingerprint: Floats) -> Floats:
     """The measured part of a fingerprint, back in physical units."""
-    values = fingerprint[: len(family.flaws)].copy()
+    values = fingerprint[: len(family.flaws)].astype(float)
+    values += values[0] * np.array([flaw.follows_carrier for flaw in family.flaws])
     relative = [flaw.relative for flaw in family.flaws]
     values[relative] = np.exp(values[relative])
     return values

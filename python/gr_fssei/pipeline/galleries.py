@@ -4,16 +4,23 @@ import hashlib
 import logging
 import os
 import sqlite3
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
+from gr_fssei.core.burst import Burst, Floats, Indices
+from gr_fssei.core.calibration import Calibration
 from gr_fssei.core.defaults import COMPUTE, Compute
 from gr_fssei.core.errors import GalleryError, UsageError
 from gr_fssei.core.units import format_hertz
 from gr_fssei.gallery import prototypes, store
 from gr_fssei.gallery.bursts import read_bursts
-from gr_fssei.gallery.prototypes import Prototype, make_prototype
+from gr_fssei.gallery.prototypes import Fingerprints, Prototypes, make_prototypes
+from gr_fssei.gallery.receivers import Receiver, read_receivers
 from gr_fssei.gallery.schema import GalleryReadOnlyError, transaction
+from gr_fssei.gallery.scoring import Scorer
 from gr_fssei.gallery.store import Gallery, Setup
 from gr_fssei.model.bundle import Model, load_model, model_from_files
 from gr_fssei.pipeline.fingerprint import Fingerprinter
@@ -85,10 +92,17 @@ class Method:
     def fingerprinter(self) -> Fingerprinter:
         return Fingerprinter(self.model, self.compute)
 
-    def prototype(self, database: sqlite3.Connection, device: int) -> Prototype:
-        bursts, captures = read_bursts(database, device)
-        fingerprints = self.fingerprinter.fingerprints(analyse(self.profile, bursts))
-        return make_prototype(fingerprints, captures, self.model.card.calibration)
+    @property
+    def calibration(self) -> Calibration:
+        return self.model.card.calibration
+
+    def fingerprints(self, bursts: Sequence[Burst], offsets_ppm: Floats) -> Fingerprints:
+        analysis = analyse(self.profile, bursts)
+        return self.fingerprinter.fingerprints(analysis).less_offsets(offsets_ppm)
+
+    def prototype(self, database: sqlite3.Connection, device: int) -> Prototypes:
+        bursts, captures, offsets = read_bursts(database, device)
+        return make_prototypes(self.fingerprints(bursts, offsets), captures, self.calibration)
 
     def refresh(self, database: sqlite3.Connection, changed: frozenset[int] = frozenset()) -> None:
         """Make the prototypes of changed devices again, and all of them if the stamp is stale."""
@@ -98,21 +112,38 @@ class Method:
         store.write_setting(database, "stamp", self.stamp)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Snapshot:
     """A gallery at one moment."""
 
     revision: str
     method: Method
+    ids: list[int]
     names: list[str]
-    prototypes: list[Prototype]
+    prototypes: Prototypes
+    owners: Indices
+    """Each look's device, as a place in `names`."""
+    shifts: Floats
+    """How far each look's measurements have adapted, or NaN."""
+    receivers: dict[str, Receiver]
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(self.prototypes, self.method.calibration)
+
+    def neighbour(self, device: int) -> tuple[str, float] | None:
+        """The closest device, and the share of this one's bursts expected to be nearer to it."""
+        others = self.owners != device
+        pairs = [self.scorer.neighbour(look, others) for look in np.flatnonzero(~others)]
+        closest = max(filter(None, pairs), key=lambda pair: pair[1], default=None)
+        return closest and (self.names[self.owners[closest[0]]], closest[1])
 
 
 def take_snapshot(gallery: Gallery, compute: Compute) -> Snapshot:
     with transaction(gallery.path) as database:
         method = Method.stored(gallery, store.read_setup(database), compute)
         if store.read_setting(database, "stamp") == method.stamp:
-            return _snapshot(database, method, cached=True)
+            return snapshot_of(database, method)
     _log.warning(
         "The model has changed, so the prototypes in %s are being made again.", gallery.path
     )
@@ -120,22 +151,33 @@ def take_snapshot(gallery: Gallery, compute: Compute) -> Snapshot:
         with gallery.changing() as database:
             method = Method.stored(gallery, store.read_setup(database), compute)
             method.refresh(database)
-            return _snapshot(database, method, cached=True)
+            return snapshot_of(database, method)
     except GalleryReadOnlyError:
         with transaction(gallery.path) as database:
-            return _snapshot(database, method, cached=False)
+            return snapshot_of(database, method, cached=False)
 
 
-def _snapshot(database: sqlite3.Connection, method: Method, cached: bool) -> Snapshot:
-    devices = store.list_devices(database)
+def snapshot_of(database: sqlite3.Connection, method: Method, cached: bool = True) -> Snapshot:
+    devices, calibration = store.list_devices(database), method.calibration
+    stored = [
+        data if cached else method.prototype(database, key).to_bytes()
+        for key, _, data, _ in devices
+    ]
+    prototypes = Prototypes.from_bytes(b"".join(stored), calibration.dimensions)
+    looks = np.array([len(data) for data in stored], np.int64) // prototypes.rows.strides[0]
+    shifts = np.full((len(prototypes), calibration.measured), np.nan)
+    for (*_, adapted), end, count in zip(devices, looks.cumsum(), looks, strict=True):
+        if adapted and cached:
+            shifts[end - count : end] = np.frombuffer(adapted, "<f8").reshape(count, -1)
     return Snapshot(
         store.read_setting(database, "revision"),
         method,
-        [name for _, name, _ in devices],
-        [
-            Prototype.from_bytes(data) if cached else method.prototype(database, key)
-            for key, _, data in devices
-        ],
+        [row[0] for row in devices],
+        [row[1] for row in devices],
+        prototypes,
+        np.repeat(np.arange(len(devices)), looks),
+        shifts,
+        read_receivers(database),
     )
 
 

@@ -10,15 +10,16 @@ import numpy as np
 from gr_fssei.core.burst import Segment, Sighting
 from gr_fssei.core.defaults import COMPUTE, FALSE_ACCEPT, Compute
 from gr_fssei.core.errors import ErrorHandler, GalleryError, UsageError, raise_error
-from gr_fssei.core.records import Candidate, Identification, Verdict
+from gr_fssei.core.records import Identification
+from gr_fssei.gallery import store
 from gr_fssei.gallery.prototypes import Fingerprints
-from gr_fssei.gallery.schema import GalleryBusyError
-from gr_fssei.gallery.scoring import Scorer
+from gr_fssei.gallery.receivers import as_stored, enrolled_on, offset_of
+from gr_fssei.gallery.schema import PATIENCE_S, GalleryBusyError, transaction
 from gr_fssei.gallery.store import Gallery
-from gr_fssei.gallery.verdicts import Judge
 from gr_fssei.pipeline.detection import detection_fields, find_all, in_batches, reasons_unusable
 from gr_fssei.pipeline.fingerprint import name_flaws
 from gr_fssei.pipeline.galleries import Method, PathLike, take_snapshot
+from gr_fssei.pipeline.matching import Match, Matcher
 from gr_fssei.recordings.recording import Hints
 from gr_fssei.recordings.sources import Sources, open_recordings
 from gr_fssei.signals.analysis import analyse
@@ -27,19 +28,25 @@ from gr_fssei.signals.finder import BurstFinder
 from gr_fssei.signals.profile import Profile
 
 _POLL_S = 0.25
-_MAX_SCORES = 1 << 20  # held at once, however large the gallery
+_SAVE_S = 5.0
 
 _log = logging.getLogger(__name__)
 
-_Match = tuple[Verdict, list[Candidate], float | None]
-_NO_MATCH: _Match = ("unknown", [], None)
+_NO_MATCH: Match = ("unknown", [], None)
 
 
 class Identifier:
     """Turns bursts into records. It follows changes to its gallery while it runs."""
 
     def __init__(
-        self, gallery: PathLike, false_accept: float = FALSE_ACCEPT, compute: Compute = COMPUTE
+        self,
+        gallery: PathLike,
+        false_accept: float = FALSE_ACCEPT,
+        compute: Compute = COMPUTE,
+        *,
+        pool: bool = False,
+        adapt: bool = False,
+        receiver: str | None = None,
     ) -> None:
         if not 0 < false_accept < 1:
             raise UsageError(
@@ -48,8 +55,10 @@ class Identifier:
         self._gallery = Gallery(gallery)
         self._false_accept = false_accept
         self._compute: Compute = compute
+        self._pool, self._adapt, self._receiver = pool, adapt, receiver
         self._complaint = ""
         self.reload()
+        self._check_options()
 
     @property
     def method(self) -> Method:
@@ -62,19 +71,27 @@ class Identifier:
     def identify(self, sightings: Sequence[Sighting]) -> list[Identification]:
         self.follow_gallery()
         analysis = analyse(self.profile, [sighting.burst for sighting in sightings])
-        return self.judge(sightings, analysis, self._fingerprinter.fingerprints(analysis))
+        fingerprints = self._fingerprinter.fingerprints(
+            analysis, self._snapshot.scorer.uses_encoder
+        )
+        return self.judge(sightings, analysis, fingerprints)
 
     def judge(
         self, sightings: Sequence[Sighting], analysis: Analysis, fingerprints: Fingerprints
     ) -> list[Identification]:
         """The last stage alone. It reads neither the bursts' samples nor their slices."""
         family = self._fingerprinter.family
+        reasons = reasons_unusable(sightings, analysis, self.profile)
+        if receivers := self._snapshot.receivers:
+            offsets = [offset_of(receivers, self._receiver or s.receiver) for s in sightings]
+            fingerprints = fingerprints.less_offsets(np.array(offsets))
+        usable = np.array([reason is None for reason in reasons])
         rows = zip(
             sightings,
             detection_fields(sightings, analysis),
-            self._match(fingerprints),
+            self._matcher.match(fingerprints, sightings, usable),
             analysis.values.tolist(),
-            reasons_unusable(sightings, analysis, self.profile),
+            reasons,
             strict=True,
         )
         records = []
@@ -108,52 +125,46 @@ class Identifier:
         if sightings := finder.feed(Segment(0, rate, ready_cut=True), tone) + finder.finish():
             self.identify(sightings)
 
-    def _match(self, fingerprints: Fingerprints) -> list[_Match]:
-        names, count = self._snapshot.names, len(fingerprints.values)
-        if not names:
-            return [("unknown", [], None) for _ in range(count)]
-        matches: list[_Match] = []
-        for rows in np.array_split(
-            np.arange(count), min(count * len(names) // _MAX_SCORES + 1, count)
-        ):
-            part = fingerprints[rows]
-            decided = self._judge.decide(self._scorer.score(part), part.modulations)
-            for devices, scores, confidence, known, ambiguous in zip(
-                decided.candidates.tolist(),
-                decided.scores.round(2).tolist(),
-                decided.confidence.round(4).tolist(),
-                decided.known.tolist(),
-                decided.ambiguous.tolist(),
-                strict=True,
-            ):
-                candidates = [
-                    Candidate(device=names[d], score=s)
-                    for d, s in zip(devices, scores, strict=True)
-                ]
-                matches.append(
-                    (
-                        "known" if known else "ambiguous" if ambiguous else "unknown",
-                        candidates,
-                        confidence,
-                    )
-                )
-        return matches
+    def finish(self) -> None:
+        """Call it at the end of a run: it saves what has adapted since the last few seconds."""
+        self._save(PATIENCE_S)
 
     def reload(self) -> None:
         snapshot = take_snapshot(self._gallery, self._compute)
-        calibration = snapshot.method.model.card.calibration
         self._fingerprinter = snapshot.method.fingerprinter
-        self._snapshot = snapshot
-        self._scorer = Scorer(snapshot.prototypes, calibration)
-        self._judge = Judge(calibration, self._false_accept, max(len(snapshot.names), 1))
-        self._next_poll = time.monotonic() + _POLL_S
+        self._matcher = Matcher(snapshot, self._false_accept, self._adapt, self._pool)
+        self._snapshot, self._revision = snapshot, snapshot.revision
+        self._next_poll, self._next_save = time.monotonic() + _POLL_S, time.monotonic() + _SAVE_S
+
+    def _check_options(self) -> None:
+        if self._adapt:
+            with transaction(self._gallery.path, write=True) as database:
+                store.write_setting(database, "stamp", store.read_setting(database, "stamp"))
+        if self._receiver and as_stored(self._receiver) not in self._snapshot.receivers:
+            with transaction(self._gallery.path) as database:
+                if as_stored(self._receiver) not in enrolled_on(database):
+                    raise UsageError(
+                        f"{self._gallery.path} knows no receiver named {self._receiver}. Add it "
+                        "with `fssei gallery calibrate`, or leave out --receiver."
+                    )
+
+    def _save(self, patience_s: float) -> None:
+        self._next_save = time.monotonic() + _SAVE_S
+        if moved := self._matcher.unsaved():
+            with transaction(self._gallery.path, write=True, patience_s=patience_s) as database:
+                if store.read_setting(database, "revision") != self._revision:
+                    return  # the change may be an undoing, and must not be written over
+                store.write_adaptations(database, moved)
+                revision = store.revise(database)
+            self._matcher.saved()
+            self._revision = revision
 
     def follow_gallery(self) -> None:
         if time.monotonic() < self._next_poll:
             return
         self._next_poll = time.monotonic() + _POLL_S
         try:
-            if self._gallery.revision(patience_s=0) != self._snapshot.revision:
+            if self._gallery.revision(patience_s=0) != self._revision:
                 stored = self._gallery.setup().profile
                 if any(
                     stored.get(key) != getattr(self.profile, key)
@@ -161,6 +172,8 @@ class Identifier:
                 ):
                     raise GalleryError(f"{self._gallery.path} now holds another kind of signal.")
                 self.reload()
+            elif time.monotonic() >= self._next_save:
+                self._save(patience_s=0)
         except GalleryBusyError:
             pass  # a change is being written, and the next poll will see it
         except GalleryError as error:
@@ -178,11 +191,24 @@ def identify(
     format: str | None = None,
     carrier: float | None = None,
     false_accept: float = FALSE_ACCEPT,
+    pool: bool = False,
+    adapt: bool = False,
+    receiver: str | None = None,
     compute: Compute = COMPUTE,
     on_error: ErrorHandler = raise_error,
 ) -> Iterator[Identification]:
     """One record for each burst in files, folders or arrays, as the bursts are found."""
     recordings = open_recordings(sources, Hints(sample_rate, center_frequency, format), on_error)
-    identifier = Identifier(gallery, false_accept, compute)
+    identifier = Identifier(
+        gallery, false_accept, compute, pool=pool, adapt=adapt, receiver=receiver
+    )
     sightings = find_all(recordings, identifier.profile, carrier, on_error)
-    return (record for batch in in_batches(sightings) for record in identifier.identify(batch))
+
+    def records() -> Iterator[Identification]:
+        try:
+            for batch in in_batches(sightings):
+                yield from identifier.identify(batch)
+        finally:
+            identifier.finish()
+
+    return records()

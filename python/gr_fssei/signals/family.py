@@ -42,6 +42,11 @@ class Flaw:
     name: str
     relative: bool = False
     """It varies in proportion to its size, so it is compared on a log scale."""
+    follows_carrier: float = 0
+    """How far it moves for each ppm of the carrier's offset, where one crystal sets both.
+
+    It is compared with that taken out, so the crystal counts once and the receiver's not at all.
+    """
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +71,7 @@ class Analysis:
 class Family:
     profile_type: type[Profile]
     flaws: tuple[Flaw, ...]
+    """The first is the carrier's offset in ppm."""
     modulations: tuple[str, ...]
     window: int
     conditioning: int

@@ -1,9 +1,11 @@
 """From a stream of chunks to bursts."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
-from gr_fssei.core.burst import Burst, Samples, Segment, Sighting
+from gr_fssei.core.burst import Burst, FrontEnd, Samples, Segment, Sighting
 from gr_fssei.core.errors import ErrorHandler, RecordingError, raise_error
 from gr_fssei.core.jit import kernel
 from gr_fssei.signals.buffer import SampleBuffer
@@ -25,15 +27,19 @@ class BurstFinder:
         source: str,
         carrier: float | None = None,
         on_error: ErrorHandler = raise_error,
+        receiver: str | None = None,
     ) -> None:
         self._profile = profile
         self._source = source
+        self._receiver = receiver
         self._carrier = carrier
         self._on_error = on_error
         self._complaint = ""
         self._segment: Segment | None = None
         self._scanner: _SegmentScanner | None = None
         self._next_id = 0
+        self._tuned: tuple[float, float | None] | None = None
+        self._front_end = FrontEnd()
 
     def feed(self, segment: Segment, samples: Samples) -> list[Sighting]:
         """Take the next chunk. A new segment ends the one before it."""
@@ -49,8 +55,12 @@ class BurstFinder:
     def _begin(self, segment: Segment) -> None:
         """A segment that cannot hold the signal is reported and skipped: a retune may come back."""
         self._segment = segment
+        if self._tuned != (tuned := (segment.sample_rate, segment.center_frequency)):
+            self._tuned, self._front_end = tuned, FrontEnd()
         try:
-            self._scanner = _SegmentScanner(self._profile, self._source, segment, self._carrier)
+            self._scanner = _SegmentScanner(
+                self._profile, self._source, segment, self._carrier, self._front_end
+            )
         except RecordingError as error:
             if str(error) != self._complaint:
                 self._complaint = str(error)
@@ -64,15 +74,23 @@ class BurstFinder:
     def _scan(self, scanner: "_SegmentScanner", final: bool) -> list[Sighting]:
         sightings = scanner.scan(self._next_id, final)
         self._next_id += len(sightings)
+        if self._receiver:
+            return [replace(sighting, receiver=self._receiver) for sighting in sightings]
         return sightings
 
 
 class _SegmentScanner:
     def __init__(
-        self, profile: Profile, source: str, segment: Segment, carrier: float | None
+        self,
+        profile: Profile,
+        source: str,
+        segment: Segment,
+        carrier: float | None,
+        front_end: FrontEnd,
     ) -> None:
         self.segment = segment
         self._source = source
+        self._front_end = front_end
         self._tuning = plan_tuning(profile, source, segment, carrier)
         self._tuner = Tuner(self._tuning) if self._tuning.changes_samples else None
         self._ratio = float(self._tuner.ratio) if self._tuner else 1.0
@@ -131,6 +149,7 @@ class _SegmentScanner:
             self._tuning.carrier,
             _clipped_share(self._received.between(start, held_end).view(np.int32)),
             context,
+            self._front_end,
         )
         origin = self.segment.start_offset
         return Sighting(

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from gr_fssei.core.burst import Indices
 from gr_fssei.core.defaults import Compute
 from gr_fssei.learning.corpus import Corpus
-from gr_fssei.learning.dataset import Indices
 from gr_fssei.learning.evaluation.few_shot import ANOTHER_SESSION, SAME_SESSION, draw_episodes
 from gr_fssei.learning.evaluation.methods import MODEL, embed_rows, model_methods
 from gr_fssei.model.bundle import Model

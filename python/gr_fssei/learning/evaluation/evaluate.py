@@ -5,17 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gr_fssei.core.burst import Floats, Samples
+from gr_fssei.core.burst import Floats, Indices, Samples
 from gr_fssei.core.defaults import COMPUTE, EPISODES, SHOTS, WAYS, Compute
 from gr_fssei.core.errors import UsageError
 from gr_fssei.core.progress import Progress, no_progress
 from gr_fssei.learning.corpus import Corpus
-from gr_fssei.learning.dataset import Indices
 from gr_fssei.learning.evaluation import open_set
 from gr_fssei.learning.evaluation.few_shot import (
     ANOTHER_SESSION,
@@ -27,6 +26,7 @@ from gr_fssei.learning.evaluation.methods import (
     MODEL,
     AnyOf,
     Method,
+    Scored,
     controls,
     embed_rows,
     model_methods,
@@ -251,7 +251,7 @@ class _Run:
             self.note("Strangers and calibration cannot be tested with two devices.")
         else:
             tables |= open_set.strangers(
-                corpus, trial, scores, self._model.card.calibration, self._rng
+                trial, scores, cast(Scored, self._methods[MODEL]), self._rng
             )
 
     def _devices_in(self, rows: Indices) -> int:

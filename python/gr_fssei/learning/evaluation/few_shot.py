@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from gr_fssei.core.burst import Floats
+from gr_fssei.core.burst import Floats, Indices
 from gr_fssei.learning.corpus import Corpus, groups_of
-from gr_fssei.learning.dataset import Indices
 from gr_fssei.learning.evaluation.methods import Method
 
 SAME_SESSION, ANOTHER_SESSION = "same session", "another session"

@@ -5,13 +5,21 @@ from typing import Protocol
 
 import numpy as np
 
-from gr_fssei.core.burst import Floats, Samples
+from gr_fssei.core.burst import Floats, Indices, Samples
 from gr_fssei.core.calibration import Calibration
+from gr_fssei.core.defaults import FALSE_ACCEPT
 from gr_fssei.core.progress import Progress, no_progress
-from gr_fssei.gallery.prototypes import Fingerprints, make_prototype, robust_mean
-from gr_fssei.gallery.scoring import Scorer, score_arrays
+from gr_fssei.gallery.prototypes import (
+    Fields,
+    Fingerprints,
+    Mean,
+    Prototypes,
+    make_prototypes,
+    robust_mean,
+)
+from gr_fssei.gallery.scoring import Scorer
+from gr_fssei.gallery.verdicts import Decisions, Judge
 from gr_fssei.learning.corpus import Corpus
-from gr_fssei.learning.dataset import Indices
 from gr_fssei.pipeline.fingerprint import Fingerprinter, join
 
 MODEL, ENCODER = "model", "encoder alone"
@@ -60,9 +68,8 @@ class Scored:
     def episodes(self, support: Indices, queries: Indices) -> Floats:
         """All episodes' prototypes are made at once, each as if from one capture."""
         prints, spreads = self._prints, self._calibration.spreads
-        scale, burst, session, between = (
-            np.array([getattr(s, name) for s in spreads])
-            for name in ("noise_scale", "burst", "session", "device")
+        scale, burst = (
+            np.array([getattr(s, name) for s in spreads]) for name in ("noise_scale", "rough_burst")
         )
         noise = prints.variances * scale[prints.modulations]
         votes = prints.modulations[support][..., None] == np.arange(len(spreads))
@@ -76,32 +83,36 @@ class Scored:
             np.moveaxis(array, 2, 0).reshape(support.shape[2], -1)
             for array in (values, noise[support])
         )
-        means, variances = (
-            a.reshape(*kinds.shape, -1)
-            for a in robust_mean(next(columns), next(columns), burst[kinds].ravel())[:2]
-        )
-        variances = variances + burst[kinds] + 2 * session[kinds]
-        return np.array(
-            [
-                score_arrays(
-                    prints.values[rows],
-                    noise[rows],
-                    between[prints.modulations[rows]],
-                    prints.modulations[rows],
-                    means[episode].T.copy(),
-                    variances[episode].T.copy(),
-                    kinds[episode],
-                )
-                for episode, rows in enumerate(queries)
-            ]
-        )
+        parts = robust_mean(next(columns), next(columns), burst[kinds].ravel())
+        means = np.array(parts).reshape(len(parts), *kinds.shape, -1)
+        scores = []
+        for episode, rows in enumerate(queries):
+            mean, none = Mean(*means[:, episode]), np.zeros(means.shape[2:])
+            usual = mean.noise / np.maximum(mean.share, 1e-9)
+            spent = (mean.scatter, mean.freedom, none, none, none, none)
+            fields = Fields(mean.value, mean.noise, usual, mean.share, none + 1, *spent)
+            scorer = Scorer(Prototypes.of(fields, kinds[episode]), self._calibration)
+            scores.append(scorer.score(prints[rows]))
+        return np.array(scores)
 
     def gallery(self, enrolled: Sequence[Indices], queries: Indices) -> Floats:
-        prototypes = [
-            make_prototype(self._prints[rows], self._captures[rows], self._calibration)
-            for rows in enrolled
-        ]
-        return Scorer(prototypes, self._calibration).score(self._prints[queries])
+        return Scorer(self._prototypes(enrolled), self._calibration).score(self._prints[queries])
+
+    def verdicts(
+        self, enrolled: Sequence[Indices], parts: Sequence[Indices], queries: Indices
+    ) -> list[Decisions]:
+        """With each part of the devices in turn as the gallery."""
+        prototypes = self._prototypes(enrolled)
+        scorers = (Scorer(prototypes[part], self._calibration) for part in parts)
+        return [Judge(scorer, FALSE_ACCEPT).decide(self._prints[queries]) for scorer in scorers]
+
+    def _prototypes(self, enrolled: Sequence[Indices]) -> Prototypes:
+        return Prototypes.joined(
+            [
+                make_prototypes(self._prints[rows], self._captures[rows], self._calibration, 1)
+                for rows in enrolled
+            ]
+        )
 
 
 def embed_rows(

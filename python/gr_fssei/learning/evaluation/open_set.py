@@ -8,13 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import auc, roc_curve
 
-from gr_fssei.core.burst import Floats
-from gr_fssei.core.calibration import Calibration
+from gr_fssei.core.burst import Floats, Indices
 from gr_fssei.core.defaults import FALSE_ACCEPT
-from gr_fssei.gallery.verdicts import Judge
 from gr_fssei.learning.corpus import Corpus, groups_of
-from gr_fssei.learning.dataset import Indices
-from gr_fssei.learning.evaluation.methods import MODEL, Method
+from gr_fssei.learning.evaluation.methods import Method, Scored
 
 Table = list[dict[str, Any]]
 
@@ -120,10 +117,9 @@ def confusion(corpus: Corpus, trial: Trial, scores: Floats) -> Table:
 
 
 def strangers(
-    corpus: Corpus,
     trial: Trial,
     scores: dict[str, Floats],
-    calibration: Calibration,
+    model: Scored,
     rng: np.random.Generator,
 ) -> dict[str, Table]:
     """Half of the devices are enrolled and the rest are strangers, over and over."""
@@ -151,11 +147,7 @@ def strangers(
         )
         tables["roc"] += [{"method": name, "false_accept": x, "true_accept": y} for x, y in points]
 
-    judge, modulations = (
-        Judge(calibration, FALSE_ACCEPT, halves[0].size),
-        corpus.rows["modulation"][trial.queries],
-    )
-    decided = [judge.decide(scores[MODEL][:, half], modulations) for half in halves]
+    decided = model.verdicts(trial.enrolled, halves, trial.queries)
     known, confidence = (
         np.concatenate([getattr(d, field) for d in decided]) for field in ("known", "confidence")
     )

@@ -14,7 +14,10 @@ Estimate = tuple[float, float]
 
 MISSING: Estimate = (np.nan, np.nan)
 _MAX_TONE_ERROR = 0.5  # radians RMS: beyond it the phase is keyed
-_MIN_PULSES = 6
+MIN_PULSES = 6
+MIN_OWN_SHARE = 0.8
+"""Of a burst. If less is from one transmitter, it has collided."""
+_OPENING = 0.1  # the share of a burst in which its start-up is looked for
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +28,8 @@ class Estimates:
     deviation: Estimate = MISSING
     period: Estimate = MISSING
     width: Estimate = MISSING
+    startup: Estimate = MISSING
+    """How far off the carrier is at first."""
     collided: bool = False
 
 
@@ -43,16 +48,16 @@ def estimate_fsk(phase: Floats, runs: Runs) -> Estimates | None:
     columns = [_position(starts), signs] + (
         [signs * longer] if 3 <= longer.sum() < longer.size - 3 else []
     )
-    carrier, drift, deviation, *_ = _regress(
-        fit_lines(phase, starts, ends)[0], columns, np.minimum(ends - starts, 3 * unit) ** 2.0
-    )
-    return Estimates(carrier, drift, deviation=deviation, period=_symbol_period(runs, unit))
+    tones, weights = fit_lines(phase, starts, ends)[0], np.minimum(ends - starts, 3 * unit) ** 2.0
+    (carrier, drift, deviation, *_), startup = _trend(tones, columns, weights)
+    period = _symbol_period(runs, unit)
+    return Estimates(carrier, drift, deviation=deviation, period=period, startup=startup)
 
 
 def estimate_ook(train: PulseTrain, phase: Floats) -> Estimates | None:
     """For a carrier that is only switched. None if its phase is keyed."""
     starts, ends = train.interiors()
-    if starts.size < _MIN_PULSES:
+    if starts.size < MIN_PULSES:
         longest = np.argmax(ends - starts)
         bounds = np.linspace(starts[longest], ends[longest], 9).astype(np.int64)
         if np.diff(bounds).min() < 2:
@@ -60,8 +65,8 @@ def estimate_ook(train: PulseTrain, phase: Floats) -> Estimates | None:
         tones, errors = fit_lines(phase, bounds[:-1], bounds[1:])
         if np.median(errors) > _MAX_TONE_ERROR:
             return None
-        carrier, drift = _regress(tones, [_position(bounds[:-1])], np.ones(8))
-        return Estimates(carrier, drift)
+        (carrier, drift), startup = _trend(tones, [_position(bounds[:-1])], np.ones(8))
+        return Estimates(carrier, drift, startup=startup)
 
     # The same stretch of every pulse, so that long and short pulses tell the same story.
     span = int(np.quantile(ends - starts, 0.15))
@@ -76,7 +81,7 @@ def estimate_ook(train: PulseTrain, phase: Floats) -> Estimates | None:
         return None
     whole, firsts, lasts = whole[own], firsts[own], lasts[own]
     equal = np.ones(whole.size)
-    carrier, drift = _regress(tones[own], [_position(firsts)], equal)
+    (carrier, drift), startup = _trend(tones[own], [_position(firsts)], equal)
     middles = (firsts + lasts) // 2
     chirps = fit_lines(phase, middles, lasts)[0] - fit_lines(phase, firsts, middles)[0]
     rises = train.rises[whole]
@@ -86,7 +91,8 @@ def estimate_ook(train: PulseTrain, phase: Floats) -> Estimates | None:
         chirp=_regress(chirps, [], equal)[0],
         period=_shortest(np.diff(rises)),
         width=_shortest(train.falls[whole] - rises),
-        collided=bool(own.mean() < 0.8),
+        startup=startup,
+        collided=bool(own.mean() < MIN_OWN_SHARE),
     )
 
 
@@ -96,13 +102,20 @@ def estimate_psk(train: PulseTrain) -> Estimates:
     longest = np.argmax(ends - starts)
     samples = train.narrow[starts[longest] : ends[longest]] / train.level
     reach = (train.band[1] - train.band[0]) / 2
-    line, sigma = _spectral_line(
-        samples**4 / np.maximum(np.abs(samples) ** 2, 1e-9), -2 * reach, 2 * reach
-    )
+    stripped = samples**4 / np.maximum(np.abs(samples) ** 2, 1e-9)
+    line, sigma = _spectral_line(stripped, -2 * reach, 2 * reach)
     carrier = (0.0, reach / 4) if np.isnan(line) else (line / 4, sigma / 4)
     changes = np.abs(samples[train.smoothing :] - samples[: -train.smoothing]) ** 2
     clock, sigma = _spectral_line(changes - changes.mean(), 0.9 * reach, 2.9 * reach)
-    return Estimates(carrier, period=(2 * np.pi / clock, 2 * np.pi * sigma / clock**2))
+    period = (2 * np.pi / clock, 2 * np.pi * sigma / clock**2)
+    step = stripped.size // 96
+    if np.isnan(line) or not step:
+        return Estimates(carrier, period=period)
+    steady = (stripped * np.exp(-1j * line * np.arange(stripped.size)))[: 96 * step]
+    sums = steady.reshape(12, 8, step).sum(axis=2)
+    tones = np.angle(sums[:, 1:] * sums[:, :-1].conj()).mean(axis=1) / (4 * step)
+    (_, drift), startup = _trend(tones, [_position(np.arange(12))], np.ones(12))
+    return Estimates(carrier, drift, period=period, startup=startup)
 
 
 def _spectral_line(values: np.ndarray, low: float, high: float) -> Estimate:
@@ -141,6 +154,18 @@ def _regress(values: Floats, columns: list[Floats], weights: Floats) -> list[Est
         scale = 1.5 * np.median(errors) + 1e-12
         kept = errors < 4 * scale
     return list(zip(coefficients, scale * np.sqrt(np.diag(inverse)), strict=True))
+
+
+def _trend(
+    tones: Floats, columns: list[Floats], weights: Floats
+) -> tuple[list[Estimate], Estimate]:
+    """`_regress` on the position and other columns, and how far the opening is off that fit."""
+    found = _regress(tones, columns, weights)
+    errors = tones - found[0][0] - np.array(found)[1:, 0] @ np.array(columns)
+    opening = columns[0] <= _OPENING - 0.5
+    scale = 1.5 * np.median(np.abs(errors) * np.sqrt(weights))
+    startup = np.average(errors[opening], weights=weights[opening])
+    return found, (startup, scale / np.sqrt(weights[opening].sum()) + 1e-12)
 
 
 def _shortest(durations: Floats) -> Estimate:

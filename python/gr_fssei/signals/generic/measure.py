@@ -7,24 +7,20 @@ import numpy as np
 from gr_fssei.core.burst import Burst, Floats
 from gr_fssei.signals.family import Analysis, Flaw
 from gr_fssei.signals.generic.condition import WINDOW, edge_shapes, encoder_window
-from gr_fssei.signals.generic.estimates import (
-    MISSING,
-    Estimate,
-    estimate_fsk,
-    estimate_ook,
-    estimate_psk,
-)
+from gr_fssei.signals.generic.estimates import MISSING, Estimate
+from gr_fssei.signals.generic.packets import read_train
 from gr_fssei.signals.generic.pulses import find_pulses
-from gr_fssei.signals.generic.tones import find_runs, unwrapped_phase
 
 FLAWS = (
     Flaw("cfo_ppm"),
     Flaw("drift_hz"),
     Flaw("chirp_hz"),
     Flaw("deviation_hz", relative=True),
-    Flaw("symbol_period_us", relative=True),
+    Flaw("symbol_period_us", relative=True, follows_carrier=-1e-6),
     Flaw("pulse_width_us", relative=True),
-    Flaw("rise_us"),
+    Flaw("rise_us", relative=True),
+    Flaw("fall_us", relative=True),
+    Flaw("startup_hz"),
 )
 MODULATIONS = ("ook", "fsk", "psk")
 _USUAL_CARRIER = 433.92e6  # scales the offset to ppm where the source does not say its tuning
@@ -56,15 +52,8 @@ def _analyse_one(burst: Burst, analysis: Analysis, row: int) -> None:
     if train is None:
         analysis.defects[row] = "too short"
         return
-    phase = unwrapped_phase(train.narrow, *train.interiors())
-    runs = find_runs(train, phase)
-    modulation, found = "fsk", runs and estimate_fsk(phase, runs)
-    if not found:
-        modulation, found, runs = "ook", estimate_ook(train, phase), None
-    if not found:
-        modulation, found = "psk", estimate_psk(train)
-
     rate = burst.sample_rate
+    train, modulation, found, phase, runs = read_train(train, rate)
     hertz, microseconds = rate / (2 * np.pi), 1e6 / rate
     stride = max(_WINDOW_STEP_S * rate, 1)
     noise = max(burst.noise_power / train.level**2, 1e-9)
@@ -73,6 +62,7 @@ def _analyse_one(burst: Burst, analysis: Analysis, row: int) -> None:
     edge_noise = edge_floor / train.rises.size
     # A recording that starts inside the first pulse has no rise to show.
     late = train.rises[0] < train.guard
+    cut = train.falls[-1] > train.samples.size - train.guard
     shapeless = late or burst.clipped_share > _MAX_CLIPPED_SHARE or edge_floor > _MAX_EDGE_FLOOR
     carrier = (train.centre + found.carrier[0], found.carrier[1])
     flaws = (
@@ -83,6 +73,8 @@ def _analyse_one(burst: Burst, analysis: Analysis, row: int) -> None:
         (found.period, microseconds),
         (found.width, microseconds),
         (MISSING if shapeless else _rise_time(shapes[0], edge_noise), stride * microseconds),
+        (MISSING if shapeless or cut else _rise_time(shapes[1], edge_noise), stride * microseconds),
+        (MISSING if late else found.startup, hertz),
     )
     analysis.values[row], analysis.sigmas[row] = np.array(
         [(value * unit, sigma * unit) for (value, sigma), unit in flaws]

@@ -21,7 +21,9 @@ class SensorFleet:
     carrier: float = 433.92e6
     gap: int = 4000
     shape_spread: float = 0
-    """How much the units of a make differ in ramp, settling and filter, as a share of each."""
+    """How much the units of a make differ in ramp, start-up and filter, as a share of each."""
+    roughness: float = 1
+    """Scales how far every flaw wanders from one session to the next."""
 
     def draw(self, count: int, rng: np.random.Generator) -> list[Radio]:
         def between(low: float, high: float) -> float:
@@ -34,6 +36,7 @@ class SensorFleet:
         symbol = between(50, 160) if cheap else between(8, 40)
         deviation_hz = max(between(5e3, 45e3), 0.35 * self.sample_rate / symbol)
         rise, fall, settling = between(0.4, 4), between(0.4, 4), between(0.03, 0.2) * symbol
+        startup_hz = rng.uniform(-400, 400)
         symbols, pulse_coded = (
             int(rng.integers(16, 28) if cheap else rng.integers(100, 200)),
             rng.random() < 0.5,
@@ -51,6 +54,7 @@ class SensorFleet:
                 fall=unit_of(fall),
                 settling=unit_of(settling),
                 droop=self.shape_spread * rng.uniform(0, 0.3),
+                startup_hz=startup_hz + self.shape_spread * rng.uniform(-400, 400),
                 symbols=symbols,
                 width_coded=pulse_coded,
             )
@@ -76,12 +80,14 @@ class Sensor:
     fall: float
     settling: float
     droop: float
+    startup_hz: float
+    """It dies away in the first tenth of a burst."""
     symbols: int
     width_coded: bool
     """OOK bits set the width of a pulse, not of the gap after it."""
 
     def transmit(self, count: int, rng: np.random.Generator) -> list[Samples]:
-        wander = rng.standard_t(_DRIFT_FREEDOM, 8)
+        wander: Floats = rng.standard_t(_DRIFT_FREEDOM, 8) * self.fleet.roughness
         return [self._burst(wander + 0.15 * rng.standard_normal(8), rng) for _ in range(count)]
 
     def _burst(self, wander: Floats, rng: np.random.Generator) -> Samples:
@@ -109,8 +115,9 @@ class Sensor:
         )
         envelope *= 1 + self.droop * np.exp(-np.abs(age) / 20)
 
-        hertz = 1e-6 * fleet.carrier * (self.carrier_ppm + wander[3] * (2.5 if cheap else 0.3))
+        hertz = 1e-6 * fleet.carrier * (self.carrier_ppm + wander[3] * (2.5 if cheap else 0.2))
         hertz += (self.drift_hz + 30 * wander[4]) * (time / time.size - 0.5)
+        hertz += (self.startup_hz + 60 * wander[7]) * np.exp(-20 * time / time.size)
         edges = start + symbol * np.arange(self.symbols + 1)
         keyed: np.ndarray | float = 1.0
         if cheap:

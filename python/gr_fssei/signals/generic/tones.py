@@ -6,11 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 
-from gr_fssei.core.burst import Floats, Samples
+from gr_fssei.core.burst import Floats, Indices, Samples
 from gr_fssei.core.jit import kernel
 from gr_fssei.signals.generic.pulses import PulseTrain
-
-Indices = NDArray[np.int64]
 
 _MIN_SEPARATION = 1.85  # half the tones' distance over their spread; noise split in two gives 1.3
 _MIN_BALANCE = 0.55

@@ -203,7 +203,7 @@ def _find_frames(window: Samples, blocks: int) -> Floats:
         offset, noise, _, repetition = read_training(window, start, dc)
         if not repetition >= _MIN_REPETITION:
             continue
-        _, symbols = read_signal_field(window, start, dc, offset)
+        symbols = read_signal_field(window, start, dc, offset).symbols
         length = ofdm.HEADER + symbols * ofdm.SYMBOL if symbols else ofdm.PREAMBLE
         for column, value in enumerate(
             (float(start), fraction, float(length), noise, dc.real, dc.imag)

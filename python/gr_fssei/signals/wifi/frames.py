@@ -10,7 +10,6 @@ from gr_fssei.signals.wifi.ofdm import Spectrum
 
 Bits = NDArray[np.uint8]
 
-_PUNCTURING = {1 / 2: [1, 1], 2 / 3: [1, 1, 1, 0], 3 / 4: [1, 1, 1, 0, 0, 1]}
 _SCRAMBLER = ofdm.scrambler_sequence()
 
 
@@ -50,11 +49,8 @@ def _modulate(bits: Bits, bits_per_subcarrier: int, bits_per_symbol: int) -> Spe
         for bit in range(7):
             if taps >> bit & 1:
                 coded[:, :, output] ^= history[:, bit : bit + size]
-    pattern = _PUNCTURING[bits_per_symbol / (48 * bits_per_subcarrier)]
-    kept = coded.reshape(count, -1)[:, np.resize(pattern, 2 * size) > 0]
-    sent = kept.reshape(count, -1, 48 * bits_per_subcarrier)[
-        :, :, np.argsort(ofdm.interleaver(bits_per_subcarrier))
-    ]
+    places = ofdm.coded_places(bits_per_subcarrier, bits_per_symbol)
+    sent = coded.reshape(count, -1, 2 * bits_per_symbol)[:, :, places]
 
     axis_bits = max(bits_per_subcarrier // 2, 1)
     gray = sent.reshape(count, -1, 48, bits_per_subcarrier // axis_bits, axis_bits)

@@ -9,17 +9,12 @@ from gr_fssei.core.burst import Burst, Floats, Samples
 from gr_fssei.core.jit import vector_kernel
 from gr_fssei.signals.family import Analysis, Flaw
 from gr_fssei.signals.wifi import ofdm, short_field
-from gr_fssei.signals.wifi.condition import (
-    IDEAL,
-    LEAD,
-    WINDOW,
-    band_limit,
-    encoder_window,
-    equalised_residual,
-)
-from gr_fssei.signals.wifi.fit import LONG_TIME, TIMES, TRAINING, Fit, Frame, fit_frame, new_frame
+from gr_fssei.signals.wifi.condition import LEAD, WINDOW, encoder_window, equalised_residual
+from gr_fssei.signals.wifi.fit import Fit, fit_frame
 from gr_fssei.signals.wifi.header import BACKOFF, read_training
 from gr_fssei.signals.wifi.ofdm import FFT_SIZE, Spectrum, power
+from gr_fssei.signals.wifi.symbols import LONG_TIME, TIMES, TRAINING, Frame, new_frame
+from gr_fssei.signals.wifi.transient import ramp_length, startup_phase
 
 FLAWS = (
     Flaw("cfo_ppm"),
@@ -30,10 +25,10 @@ FLAWS = (
     Flaw("am_am_percent"),
     Flaw("am_pm_deg"),
     Flaw("startup_phase_deg"),
-    Flaw("clock_ppm"),
+    Flaw("clock_ppm", follows_carrier=1),
     Flaw("ramp_ns"),
 )
-_CFO, _AM_AM, _AM_PM, _RAMP = 0, 5, 6, 9
+_CFO, _AM_AM, _AM_PM, _STARTUP, _CLOCK, _RAMP = 0, 5, 6, 7, 8, 9
 _DEGREES = 180 / np.pi
 _UNITS = np.array(
     [
@@ -53,41 +48,42 @@ _USUAL_CARRIER = 2.45e9  # scales the offset to ppm where the source does not sa
 _MAX_CLIPPED_SHARE = 0.001  # beyond it, the receiver's compression hides the transmitter's
 _SUBCARRIER_NOISE = 1 / (FFT_SIZE * ofdm.SUBCARRIER_SCALE**2)
 _LONG_FIELD_CUBIC = float(np.mean(np.abs(ofdm.preamble_waveform(2)[-2 * FFT_SIZE :]) ** 4)) - 2
-
-# The ramp is read from the amplitude missing at the start, against a table of linear ramps.
-_AGE = np.arange(WINDOW) - LEAD
-_RAMP_PROBE = (-IDEAL.conj() * np.clip(1 - _AGE / 10, 0, 1))[: LEAD + 10]
-_RAMP_SAMPLES = np.arange(0.5, 24, 0.5)
-_RAMP_LOSSES = (
-    band_limit(IDEAL * (np.clip((_AGE + 0.5) / _RAMP_SAMPLES[:, None], 0, 1) - 1))[:, : LEAD + 10]
-    @ _RAMP_PROBE
-).real
-_RAMP_SLOPE = 0.3  # of the loss against the ramp's length in samples, near enough for a sigma
+_KNOWN_IMAGE = 4e-4**2  # a receiver's image that is known this well is not fitted again
+_FORGETTING = 1.01  # a burst, so that it is fitted again now and then
 
 
 def analyse(bursts: Sequence[Burst]) -> Analysis:
     count = len(bursts)
     values, variances = np.full((2, count, len(FLAWS)), np.nan)
-    snr, slice_noise = np.full((2, count), np.nan)
-    residuals = np.zeros((count, WINDOW), np.complex64)
+    snr, slice_noise, wander, noise = np.full((4, count), np.nan)
+    residuals, matched = np.zeros((2, count, WINDOW), np.complex64)
+    strength = np.ones((count, FFT_SIZE))
+    front_ends = {end: row for row, end in enumerate(dict.fromkeys(b.front_end for b in bursts))}
+    images = np.array([(end.image, end.image_variance) for end in front_ends], np.complex128)
     _measure_batch(
         np.concatenate([burst.samples for burst in bursts]),
         np.cumsum([0] + [burst.samples.size for burst in bursts]),
         np.array([round(burst.sync) for burst in bursts]),
         np.array([burst.receiver_dc for burst in bursts], np.complex128),
+        np.array([front_ends[burst.front_end] for burst in bursts]),
+        images,
         values,
         variances,
         snr,
         slice_noise,
+        wander,
+        noise,
         residuals,
+        matched,
+        strength,
     )
+    for end, (image, variance) in zip(front_ends, images.tolist(), strict=True):
+        end.image, end.image_variance = image, variance.real
     rates = np.array([burst.sample_rate for burst in bursts])
-    loss = np.einsum("bn,n->b", residuals[:, : _RAMP_PROBE.size], _RAMP_PROBE).real
-    # A loss below 0 goes on down the line, so that noise does not pile up at the table's end.
-    values[:, _RAMP] = (
-        np.interp(loss, _RAMP_LOSSES, _RAMP_SAMPLES) + np.minimum(loss, 0) / _RAMP_SLOPE
+    values[:, _STARTUP], variances[:, _STARTUP] = startup_phase(
+        matched, strength, noise, variances[:, _CFO], wander
     )
-    variances[:, _RAMP] = slice_noise * np.sum(np.abs(_RAMP_PROBE) ** 2) / (2 * _RAMP_SLOPE**2)
+    values[:, _RAMP], variances[:, _RAMP] = ramp_length(matched, strength, noise)
 
     # A frame that follows another with no gap starts under that one's tail, and its payload.
     crowded = np.mean(np.abs(residuals[:, : LEAD - 4]) ** 2, axis=1) > 0.1 + 4 * slice_noise
@@ -98,7 +94,7 @@ def analyse(bursts: Sequence[Burst]) -> Analysis:
             piece = short_field.read_short_field(burst.samples)
             values[row, _CFO], variances[row, _CFO] = piece.offset, piece.offset_variance
             snr[row], residuals[row] = max(piece.snr, 0.01), piece.residual
-            values[row, _RAMP], slice_noise[row] = np.nan, 1 / snr[row]
+            values[row, _STARTUP:], slice_noise[row] = np.nan, 1 / snr[row]
 
     cfo_hz = values[:, _CFO] * rates / (2 * np.pi)
     carriers = np.array([burst.carrier or _USUAL_CARRIER for burst in bursts])
@@ -125,8 +121,8 @@ def analyse(bursts: Sequence[Burst]) -> Analysis:
 
 
 @vector_kernel
-def _carrier(frame: Frame, fit: Fit, signal: float) -> tuple[float, float, float, float]:
-    """The settled carrier's slope and the short field's phase off that line, with variances."""
+def _carrier(frame: Frame, fit: Fit, signal: float) -> tuple[float, float, float]:
+    """The slope of the settled carrier's phase, its variance, and the phase noise of a sample."""
     phases = np.zeros(fit.symbols)
     for row in range(1, fit.symbols):
         phases[row] = phases[row - 1] + np.angle(
@@ -140,22 +136,30 @@ def _carrier(frame: Frame, fit: Fit, signal: float) -> tuple[float, float, float
         spread += (TIMES[row] - mean_time) ** 2
         slope += (TIMES[row] - mean_time) * phases[row]
     slope /= spread
-    variance = fit.error_power / (2 * 52 * signal)
-    lead = LONG_TIME - (TIMES[0] + TIMES[1]) / 2
-    startup = (phases[0] + phases[1] - phases[2] - phases[3]) / 2 + slope * lead
-    return slope, variance / spread, startup, variance * (1 + lead**2 / spread)
+    variance, squares = fit.error_power / (2 * 52 * signal), 0.0
+    for row in range(2, fit.symbols):
+        squares += (phases[row] - phases[row - 1] - slope * (TIMES[row] - TIMES[row - 1])) ** 2
+    # Noise alone gives steps of twice the variance, and chance up to twice that.
+    wander = max(squares / (fit.symbols - 3) - 4 * variance, 0.0) / ofdm.SYMBOL
+    return slope, variance / spread + wander / (TIMES[fit.symbols - 1] - TIMES[first]), wander
 
 
 @vector_kernel
 def _leak(frame: Frame, fit: Fit) -> tuple[complex, float]:
     """What arrives on the empty middle subcarrier, relative to the signal's amplitude."""
-    total = 0j
+    total, cubic = 0j, fit.flaws.cubic
     undo_channel = frame.channel[0].conjugate() * (1 / power(frame.channel[0]))
     for row in range(fit.symbols):
         undo_gain = frame.gains[row].conjugate() * (1 / power(frame.gains[row]))
-        total += frame.received[row, 0] * undo_gain * undo_channel - fit.cubic * frame.cubic[row, 0]
+        total += frame.received[row, 0] * undo_gain * undo_channel - cubic * frame.cubic[row, 0]
     variance = fit.error_power * power(undo_channel) * ofdm.SUBCARRIER_SCALE**2 / fit.symbols
     return total * (ofdm.SUBCARRIER_SCALE / fit.symbols), variance
+
+
+@vector_kernel
+def _remove_image(samples: Samples, image: complex) -> None:
+    for n in range(samples.size):
+        samples[n] -= np.complex64(image) * samples[n].conjugate()
 
 
 @vector_kernel
@@ -164,51 +168,68 @@ def _measure_batch(
     bounds: NDArray[np.int64],
     starts: NDArray[np.int64],
     dcs: Spectrum,
+    receivers: NDArray[np.int64],
+    images: Spectrum,
     values: Floats,
     variances: Floats,
     snr: Floats,
     slice_noise: Floats,
+    wander: Floats,
+    sample_noise: Floats,
     residuals: Samples,
+    matched: Samples,
+    strength: Floats,
 ) -> None:
+    """`images` has a row a receiver: its image and the variance of that. Each burst updates it."""
     frame = new_frame()
     for n in range(starts.size):
-        samples, start, dc = joined[bounds[n] : bounds[n + 1]], starts[n], dcs[n]
+        samples, start, known = joined[bounds[n] : bounds[n + 1]], starts[n], images[receivers[n]]
         if start < -16 or start + ofdm.PREAMBLE - BACKOFF > samples.size:
             continue
-        offset, noise, total, _ = read_training(samples, start, dc)
+        samples -= np.complex64(dcs[n])
+        _remove_image(samples, known[0])
+        offset, noise, total, _ = read_training(samples, start, 0j)
         signal = max(total - noise, 0.01 * total)
-        fit = fit_frame(frame, samples, start, dc, offset, noise * _SUBCARRIER_NOISE, signal)
-        slope, slope_variance, startup, startup_variance = _carrier(frame, fit, signal)
+        doubt = known[1].real if known[1].real > _KNOWN_IMAGE else 0.0
+        fit = fit_frame(frame, samples, start, offset, noise * _SUBCARRIER_NOISE, signal, doubt)
+        flaws = fit.flaws
+        if not doubt:
+            known[1] *= _FORGETTING
+        elif np.isfinite(flaws.mirror + flaws.mirror_variance * fit.error_power):
+            known[0] += flaws.mirror
+            known[1] = min(flaws.mirror_variance * noise * _SUBCARRIER_NOISE, doubt)
+            _remove_image(samples, flaws.mirror)
+        slope, slope_variance, wander[n] = _carrier(frame, fit, signal)
         leak, leak_variance = _leak(frame, fit)
         # The fit's linear part includes 2c of the cubic.
-        cubic = fit.cubic * (1 - 2 * fit.cubic).conjugate() * (1 / power(1 - 2 * fit.cubic))
-        flaws = (
-            (offset + slope, slope_variance),
-            (fit.image.real, fit.image_variance / 2),
-            (fit.image.imag, fit.image_variance / 2),
-            (leak.real, leak_variance / 2),
-            (leak.imag, leak_variance / 2),
-            (cubic.real, fit.cubic_variance / 2),
-            (cubic.imag, fit.cubic_variance / 2),
-            (startup, startup_variance),
-            (fit.clock, fit.clock_variance),
+        cubic = flaws.cubic * (1 - 2 * flaws.cubic).conjugate() * (1 / power(1 - 2 * flaws.cubic))
+        values[n, _CFO], variances[n, _CFO] = offset + slope, slope_variance
+        values[n, _CLOCK], variances[n, _CLOCK] = fit.clock, fit.clock_variance
+        pairs = (
+            (flaws.image, flaws.image_variance * fit.error_power),
+            (leak, leak_variance),
+            (cubic, flaws.cubic_variance * fit.error_power),
         )
-        for column, (value, variance) in enumerate(flaws):
-            values[n, column], variances[n, column] = value, variance
+        for pair, (value, variance) in enumerate(pairs):
+            values[n, 1 + 2 * pair], values[n, 2 + 2 * pair] = value.real, value.imag
+            variances[n, 1 + 2 * pair : 3 + 2 * pair] = variance / 2
         snr[n] = signal / noise
 
         # The window takes its gain and phase from the long field.
-        linear = 1 + fit.cubic * _LONG_FIELD_CUBIC
+        linear = 1 + flaws.cubic * _LONG_FIELD_CUBIC
         gain = (frame.gains[2] + frame.gains[3]) * 0.5 * linear
         gain *= np.exp(-1j * slope * (LONG_TIME + FFT_SIZE / 2 - BACKOFF))
         noise_gain = equalised_residual(
             samples,
             start,
-            dc,
             offset + slope,
             gain,
             frame.weights,
             noise + 0.01 * signal,
+            np.array([flaws.image, leak, cubic]),
             residuals[n],
+            matched[n],
+            strength[n],
         )
-        slice_noise[n] = noise_gain * fit.error_power / _SUBCARRIER_NOISE
+        sample_noise[n] = fit.error_power / _SUBCARRIER_NOISE
+        slice_noise[n] = noise_gain * sample_noise[n]

@@ -36,6 +36,7 @@ RATES = {
 SERVICE_BITS = 16
 TAIL_BITS = 6
 CODE_POLYNOMIALS = (0o133, 0o171)  # the newest bit is the highest of the seven
+_PUNCTURING = {1 / 2: [1, 1], 2 / 3: [1, 1, 1, 0], 3 / 4: [1, 1, 1, 0, 0, 1]}
 
 
 def _signs(text: str) -> NDArray[np.float64]:
@@ -68,16 +69,24 @@ def interleaver(bits_per_subcarrier: int) -> NDArray[np.int64]:
     return group * (spread // group) + (spread + size - 16 * spread // size) % group
 
 
+def coded_places(bits_per_subcarrier: int, bits_per_symbol: int) -> NDArray[np.int64]:
+    """For each bit of a symbol as it is sent, its place in the output of the rate-1/2 code."""
+    pattern = _PUNCTURING[bits_per_symbol / (48 * bits_per_subcarrier)]
+    kept = np.flatnonzero(np.resize(pattern, 2 * bits_per_symbol))
+    return kept[np.argsort(interleaver(bits_per_subcarrier))]
+
+
 def periodic_waveform(spectrum: Spectrum, times: NDArray[np.float64]) -> Spectrum:
     """A spectrum's signal at any times, in samples."""
     return np.exp(2j * np.pi / FFT_SIZE * np.outer(times, SUBCARRIER)) @ spectrum * SUBCARRIER_SCALE
 
 
-def preamble_waveform(oversampling: int = 1) -> Spectrum:
+def preamble_waveform(oversampling: int = 1, slope: bool = False) -> Spectrum:
+    """With `slope`, its change in a sample."""
     times = np.arange(0, 160, 1 / oversampling, dtype=float)
-    return np.concatenate(
-        [periodic_waveform(SHORT_SPECTRUM, times), periodic_waveform(LONG_SPECTRUM, times - 32)]
-    )
+    factor = 2j * np.pi / FFT_SIZE * SUBCARRIER if slope else 1
+    short, long = factor * SHORT_SPECTRUM, factor * LONG_SPECTRUM
+    return np.concatenate([periodic_waveform(short, times), periodic_waveform(long, times - 32)])
 
 
 _LARGEST_FFT = 512

@@ -1,6 +1,6 @@
 """Simulated 802.11a radios."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import fft
@@ -10,10 +10,13 @@ from gr_fssei.signals.simulation import Radio, complex_normal
 from gr_fssei.signals.wifi import ofdm
 from gr_fssei.signals.wifi.frames import random_frames
 from gr_fssei.signals.wifi.ofdm import FFT_SIZE, Spectrum
+from gr_fssei.signals.wifi.quirks import Distortion, Quirk
 
 _OVERSAMPLING = 2  # room for the amplifier's products
 _MARGIN = 24  # samples of quiet on each side of a frame, for the channel's tails
 _PREAMBLE = ofdm.preamble_waveform(_OVERSAMPLING).astype(np.complex64)
+_FROM_LONG_FIELD = np.arange(-160, 160, 1 / _OVERSAMPLING)
+_PREAMBLE_PER_PPM = 1e-6 * _FROM_LONG_FIELD * ofdm.preamble_waveform(_OVERSAMPLING, slope=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,9 +38,11 @@ class WifiFleet:
     startup_ppm: float = 1
     settling_s: tuple[float, float] = (10e-6, 10e-6)
     """Three time constants."""
-    unnamed: float = 0
-    """The size of flaws that no measurement names: amplifier memory and saturation,
-    frequency-dependent IQ imbalance, droop and phase noise. 1 is a cheap radio."""
+    quirks: tuple[Quirk, ...] = ()
+    """Kinds of flaw that no measurement names."""
+    quirk_size: float = 1
+    twins: bool = False
+    """The units of a make share their named flaws, and differ in at most two of the quirks."""
     drift_ppm: float = 0.5
     image_drift: float = 0.002
     leak_drift: float = 0.004
@@ -45,10 +50,20 @@ class WifiFleet:
     """How far the amplifier, ramp and start-up move between sessions, as a share of their range."""
     rician_k_db: tuple[float, float] = (6, 6)
     delay_spread_s: tuple[float, float] = (50e-9, 50e-9)
+    late_echo: float = 0
+    """The amplitude of a room's echo after 0.6 to 1.5 us, at the most."""
     jitter_ppm: float = 0.02
 
     def draw(self, count: int, rng: np.random.Generator) -> list[Radio]:
-        return [self._radio(rng) for _ in range(count)]
+        radios = [self._radio(rng) for _ in range(count)]
+        kinds = list(self.quirks)
+        if self.twins:
+            radios = radios[:1] * count
+            kinds = [kinds[index] for index in rng.permutation(len(kinds))[:2]]
+        return [
+            replace(radio, quirks=tuple(kind(rng, self.quirk_size) for kind in kinds))
+            for radio in radios
+        ]
 
     def _radio(self, rng: np.random.Generator) -> "WifiRadio":
         def within(limit: float) -> float:
@@ -66,11 +81,6 @@ class WifiFleet:
             ramp_s=rng.uniform(*self.ramp_s),
             startup_ppm=within(self.startup_ppm),
             settling_s=rng.uniform(*self.settling_s),
-            image_slope=self.unnamed * complex(within(0.02), within(0.02)),
-            memory=self.unnamed * complex(within(0.015), within(0.015)),
-            quintic=self.unnamed * complex(within(0.002), within(0.002)),
-            droop=self.unnamed * within(0.03),
-            phase_noise=self.unnamed * rng.uniform(0, 0.0015),
         )
 
 
@@ -84,12 +94,7 @@ class WifiRadio:
     ramp_s: float
     startup_ppm: float
     settling_s: float
-    image_slope: complex
-    memory: complex
-    quintic: complex
-    droop: float
-    phase_noise: float
-    """The step of a random walk, in radians a sample."""
+    quirks: tuple[Distortion, ...] = ()
 
     def transmit(self, count: int, rng: np.random.Generator) -> list[Samples]:
         fleet = self.fleet
@@ -104,8 +109,6 @@ class WifiRadio:
         offsets = ppm + rng.normal(0, fleet.jitter_ppm, (count, 1))
         phase = 2e-6 * np.pi * fleet.carrier * (offsets * seconds + startup_ppm * settled)
         phase += rng.uniform(0, 2 * np.pi, (count, 1))
-        if self.phase_noise:
-            phase += self.phase_noise * np.cumsum(rng.standard_normal(phase.shape), axis=1)
         return list(_propagate(sent * _phasor(phase), fleet, rng))
 
     def _distort(self, ideal: Samples, seconds: np.ndarray, rng: np.random.Generator) -> Samples:
@@ -115,19 +118,11 @@ class WifiRadio:
         cubic = self.cubic + 2 * fleet.am_pm * fleet.ageing * complex(*rng.standard_normal(2))
         ramp_s = self.ramp_s * np.exp(rng.normal(0, 1.5 * fleet.ageing))
 
-        mirror = ideal.conj()
-        mixed = ideal + image * mirror + leak
-        if fleet.unnamed:
-            mixed += self.image_slope * (np.roll(mirror, -1, 1) - np.roll(mirror, 1, 1)) / 2
-        level = mixed.real**2 + mixed.imag**2
-        gain = 1 + cubic * level
-        if fleet.unnamed:
-            gain += self.memory * (np.roll(level, 2, 1) - level)
-            gain += self.quintic * level * (np.minimum(level, 6) - 4)
-        envelope = np.minimum((seconds + seconds[1]) / ramp_s, 1) * (
-            1 + self.droop * np.exp(-seconds / 4e-6)
-        )
-        return mixed * gain * envelope.astype(np.float32)
+        mixed = ideal + image * ideal.conj() + leak
+        sent = mixed * (1 + cubic * (mixed.real**2 + mixed.imag**2))
+        for distort in self.quirks:
+            sent += distort(mixed, seconds, rng) * np.exp(rng.normal(0, 2 * fleet.ageing))
+        return sent * np.minimum((seconds + seconds[1]) / ramp_s, 1).astype(np.float32)
 
 
 def _phasor(phase: np.ndarray) -> Samples:
@@ -144,7 +139,8 @@ def _waveforms(spectra: Spectrum, clock_ppm: float) -> Samples:
     wide[:, :, ofdm.SUBCARRIER] = spectra * early * ofdm.SUBCARRIER_SCALE
     bodies = fft.ifft(wide, norm="forward")
     data = np.concatenate([bodies[:, :, -_OVERSAMPLING * ofdm.PREFIX :], bodies], axis=2)
-    return np.concatenate([np.tile(_PREAMBLE, (count, 1)), data.reshape(count, -1)], axis=1)
+    preamble = _PREAMBLE + (clock_ppm * _PREAMBLE_PER_PPM).astype(np.complex64)
+    return np.concatenate([np.tile(preamble, (count, 1)), data.reshape(count, -1)], axis=1)
 
 
 def _propagate(sent: Samples, fleet: WifiFleet, rng: np.random.Generator) -> Samples:
@@ -157,6 +153,9 @@ def _propagate(sent: Samples, fleet: WifiFleet, rng: np.random.Generator) -> Sam
     paths = complex_normal(delays.size, rng) * np.sqrt(scatter / scatter.sum())
     paths[0] += 10 ** (rng.uniform(*fleet.rician_k_db) / 20)
     channel = np.exp(-2j * np.pi * np.outer(frequency, delays)) @ paths
+    if fleet.late_echo:
+        echo = fleet.late_echo * rng.random() ** 2 * np.exp(2j * np.pi * rng.random())
+        channel += abs(paths[0]) * echo * np.exp(-2j * np.pi * frequency * rng.uniform(12, 30))
     channel /= np.sqrt(np.mean(np.abs(channel[np.abs(frequency) < 26.5 / FFT_SIZE]) ** 2))
     channel *= np.sin(np.pi / 2 * np.clip((0.5 - np.abs(frequency)) / 0.06, 0, 1))
 
