@@ -15,6 +15,7 @@ from gr_fssei.gallery.prototypes import Fields, chance_variance
 _PRIOR_FREEDOM = 4  # how many captures the model's own idea of the spread is worth
 _DOUBT_LESS = 0.05  # the chance of finding that a dimension tells less than it does
 _DOUBT_MORE = 0.002  # and that it tells more
+_PLAINLY = 4
 _MAX_DIRECTIONS = 16
 _MAX_SAMPLE = 2000  # devices, from which directions are found
 _WOBBLES = 3  # what wobbles within a capture may do so from day to day too, in mean and burst
@@ -84,7 +85,9 @@ def _gaps(means: Floats, steady: Floats, rough: Floats, device: Floats) -> tuple
     squares = np.maximum((centred**2).sum(axis=0), freedom * small)
     most = np.where(count > 1, squares / chdtri(freedom, 1 - _DOUBT_LESS) - small, np.inf)
     shown = squares / chdtri(freedom, _DOUBT_MORE) > large * np.where(device, 1, _MIN_UNEXPECTED)
-    proven = np.minimum(device, most)
+    # Where the model is plainly wrong of these devices, their own variance takes its place.
+    own = np.maximum(squares / freedom - small, 0)
+    proven = np.where(_PLAINLY * most < device, own, np.minimum(device, most))
     return 2 * proven, 2 * np.maximum(proven, np.where(shown, squares / freedom - large, 0))
 
 
@@ -105,5 +108,6 @@ def _telling_directions(
     between = variances - 1 - ratio - wobble
     telling = variances > chance_variance(means.shape[1], rows.size - 1) + _WOBBLES * wobble
     telling &= between > _MIN_TELLING * usual[rows].mean(axis=0) @ directions**2
-    chosen = np.flatnonzero(telling)[:_MAX_DIRECTIONS]
+    # Once one direction is beyond chance, the fainter ones are likely to be real too.
+    chosen = np.flatnonzero(telling.any() & (between > _WOBBLES * wobble))[:_MAX_DIRECTIONS]
     return directions[:, chosen], between[chosen], wobble[chosen]

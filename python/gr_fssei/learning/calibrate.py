@@ -15,7 +15,8 @@ from gr_fssei.gallery.verdicts import posterior
 
 _MIN_EXCEEDANCES = 200  # rarer matches are extrapolated, not counted
 _SAFETY = 1.15  # thresholds are set for a lower rate than is asked for, as fleets differ
-_GALLERIES = (8, 128)
+_GALLERIES = (8, 128, 1000)
+_MAX_SCORES = 2_000_000  # of one gallery, for fitting the confidence
 _MIN_BURSTS = 12
 _OUTLIER_WIDTH = 3
 _TINY, _HUGE = 1e-14, 1e12
@@ -152,8 +153,9 @@ def fit_decisions(
             rarities.append(scorer.rarity(queries[rows], looks, scores[rows, looks]))
             pairs += scores.size - len(queries)
             for size in _GALLERIES:
-                near = truth < 2 * size  # half of these are enrolled and half are strangers
-                if len(prototypes) >= 2 * size and near.any():
+                near = np.flatnonzero(truth < 2 * size)  # half are enrolled and half are strangers
+                near = near[:: near.size * size // _MAX_SCORES + 1]
+                if len(prototypes) >= 2 * size and near.size:
                     galleries.append((scores[near, :size], truth[near]))
         if pairs:
             thresholds.append(_tail(np.concatenate(rarities), pairs, sibling_share))

@@ -79,6 +79,9 @@ def recalibrate(
         learnt[:2], learnt[2] = np.maximum(learnt[:2], fresh[:2]), np.fmax(learnt[2], fresh[2])
         learnt[3] = np.minimum(learnt[3], fresh[3])
         learnt[2] = np.where(np.isnan(learnt[2]), learnt[1], learnt[2])  # with one session to go by
+        # A direction that one burst cannot read adds more doubt than proof.
+        usual = learnt[0] * np.median(rows["slice_noise"][sliced]) + learnt[1] + learnt[2]
+        learnt[3, learnt[3] < usual] = 0
         tables = np.hstack([steady, _T_TO_NORMAL * learnt]), np.hstack([rough, _ROUGHER * learnt])
         return prior.model_copy(update=spread_fields(*tables))
 

@@ -125,7 +125,7 @@ CURRICULA = {
             [Plan(_REFERENCE, 1, 2000, 2, 10, (10, 15))],
             [Plan(replace(_REFERENCE, frames=_FRAMES), 1, 2000, 2, 10, (15, 35))],
         ],
-        rough_shares=(0.03,),
+        rough_shares=(0.015,),
         sibling_shares=(1.0,),
         embedding=88,
     ),

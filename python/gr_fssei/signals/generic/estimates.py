@@ -108,12 +108,12 @@ def estimate_psk(train: PulseTrain) -> Estimates:
     changes = np.abs(samples[train.smoothing :] - samples[: -train.smoothing]) ** 2
     clock, sigma = _spectral_line(changes - changes.mean(), 0.9 * reach, 2.9 * reach)
     period = (2 * np.pi / clock, 2 * np.pi * sigma / clock**2)
-    step = stripped.size // 96
-    if np.isnan(line) or not step:
+    part, lag = stripped.size // 12, max(round(4 / reach), 1)
+    if np.isnan(line) or part <= 2 * lag:
         return Estimates(carrier, period=period)
-    steady = (stripped * np.exp(-1j * line * np.arange(stripped.size)))[: 96 * step]
-    sums = steady.reshape(12, 8, step).sum(axis=2)
-    tones = np.angle(sums[:, 1:] * sums[:, :-1].conj()).mean(axis=1) / (4 * step)
+    parts = stripped[: 12 * part].reshape(12, part)
+    turns = np.sum(parts[:, lag:] * parts[:, :-lag].conj(), axis=1)
+    tones = np.angle(turns * np.exp(-1j * line * lag)) / (4 * lag)
     (_, drift), startup = _trend(tones, [_position(np.arange(12))], np.ones(12))
     return Estimates(carrier, drift, period=period, startup=startup)
 
