@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""The same as `fssei train`. In a checkout it uses the environment that `./run` sets up."""
+"""The same as `fssei train`. It uses the `fssei` beside it, or in a checkout `./run`."""
 
 import os
 import sys
@@ -7,8 +7,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 if __name__ == "__main__":
-    if find_spec("gr_fssei") is None:
-        launcher = str(Path(__file__).resolve().parents[1] / "run")
+    here = Path(__file__).resolve().parent
+    installed = (here / "fssei").exists()
+    if installed or find_spec("gr_fssei") is None:
+        launcher = str(here / "fssei" if installed else here.parent / "run")
         os.execv(launcher, [launcher, "train", *sys.argv[1:]])
     from gr_fssei.cli.app import run
 

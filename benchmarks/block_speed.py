@@ -15,7 +15,9 @@ from gnuradio import blocks, gr
 
 from gr_fssei.blocks import fingerprinter
 from gr_fssei.blocks.burst_tap import BurstTap
-from gr_fssei.core.burst import Samples, Segment, Sighting
+from gr_fssei.blocks.tags import Timeline
+from gr_fssei.blocks.watch import Watch
+from gr_fssei.core.burst import Samples, Segment
 from gr_fssei.learning.reception import receive
 from gr_fssei.signals.finder import BurstFinder
 from gr_fssei.signals.registry import load_profile
@@ -49,24 +51,11 @@ def stock_front_end(flowgraph: gr.top_block, source: Any) -> Callable[[], int]:
     return lambda: 0
 
 
-class BurstCounter:
-    error = None
-    count = 0
-
-    def open(self) -> None: ...
-
-    def close(self) -> None: ...
-
-    def put(self, sightings: list[Sighting]) -> None:
-        self.count += len(sightings)
-
-
 def our_front_end(flowgraph: gr.top_block, source: Any) -> Callable[[], int]:
-    counter = BurstCounter()
-    flowgraph.connect(
-        source, BurstTap(BurstFinder(load_profile("wifi"), "air"), Segment(0, RATE), counter)
-    )
-    return lambda: counter.count
+    finder = BurstFinder(load_profile("wifi"), "air")
+    watch = Watch(finder, Timeline(Segment(0, RATE)), lambda batch: None, "wait", show_status=False)
+    flowgraph.connect(source, BurstTap(None, watch, lambda: None))
+    return lambda: watch.worker.received
 
 
 def whole_block(gallery: Path, **options: Any) -> Attach:

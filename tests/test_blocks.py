@@ -16,38 +16,12 @@ from gnuradio import blocks, gr
 
 import gr_fssei
 from air import assert_same_records, find, save
+from flowgraphs import finish, messages_from, tag, wire
 from gr_fssei.blocks import fingerprinter, sigmf_source
 from gr_fssei.blocks.messages import from_message, to_message
 from gr_fssei.blocks.worker import MAX_WAITING_BURSTS, Worker
 from gr_fssei.core.errors import FsseiError
 from gr_fssei.recordings.recording import Annotation
-
-
-def wire(source, block):
-    flowgraph, sink = gr.top_block(), blocks.message_debug()
-    flowgraph.connect(source, block)
-    flowgraph.msg_connect(block, "identity", sink, "store")
-    return flowgraph, sink
-
-
-def finish(flowgraph):
-    waiter = threading.Thread(target=flowgraph.wait, daemon=True)
-    waiter.start()
-    waiter.join(60)
-    assert not waiter.is_alive(), "the flowgraph hangs"
-
-
-def messages_from(source, block, chunk=1 << 20):
-    flowgraph, sink = wire(source, block)
-    flowgraph.start(chunk)
-    finish(flowgraph)
-    return [sink.get_message(index) for index in range(sink.num_messages())]
-
-
-def tag(offset, key, value):
-    return gr.python_to_tag(
-        {"offset": offset, "key": pmt.intern(key), "value": pmt.to_pmt(value), "srcid": pmt.PMT_F}
-    )
 
 
 @pytest.mark.parametrize("chunk", [777, 1 << 20])
@@ -199,19 +173,19 @@ def test_under_overload_every_burst_is_reported_or_counted(wifi, on_overload):
 
 def test_the_bursts_in_flight_are_bounded(wifi):
     release, taken = threading.Event(), []
-    worker = Worker(lambda batch: (release.wait(), taken.extend(batch)), lambda: None, "drop")
+    worker = Worker(lambda batch: (release.wait(), taken.extend(batch)), "drop")
     worker.open()
     worker.put(find("wifi", wifi.air.samples, 20e6) * 100)
     release.set()
     worker.close()
-    assert (len(taken), worker.dropped) == (MAX_WAITING_BURSTS, 1200 - MAX_WAITING_BURSTS)
+    assert (len(taken), worker.drops.count) == (MAX_WAITING_BURSTS, 1200 - MAX_WAITING_BURSTS)
 
 
 def test_a_failure_ends_the_flowgraph_instead_of_hanging_it(wifi):
     source = blocks.vector_source_c(wifi.air.samples, True, 1, [tag(5000, "rx_rate", "fast")])
     block = fingerprinter(wifi.gallery, 20e6)
     messages_from(source, block)
-    assert isinstance(block.error, ValueError)
+    assert "rx_rate" in str(block.error)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
 """Few-shot RF fingerprinting: name the radio behind each burst by the flaws of its hardware."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from gr_fssei.core.lazy import loader
 
 if TYPE_CHECKING:
     from gr_fssei.core.errors import FsseiError
@@ -44,8 +45,4 @@ _HOMES = {
     "migrate": "pipeline.galleries",
 }
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = loader(__name__, _HOMES)

@@ -1,17 +1,16 @@
 """The end of a sample stream, where it turns into bursts."""
 
 import logging
-from collections import defaultdict
-from dataclasses import replace
-from typing import Any, Protocol
+from collections.abc import Callable
 
 import numpy as np
 import pmt
 from gnuradio import gr
 
 from gr_fssei.blocks import lifetime, tags
-from gr_fssei.core.burst import Segment, Sighting
-from gr_fssei.signals.finder import BurstFinder
+from gr_fssei.blocks.messages import from_pmt
+from gr_fssei.blocks.watch import Watch
+from gr_fssei.core.text import printable
 
 WORK_DONE = -1
 _BUFFER_SAMPLES = 1 << 17
@@ -19,67 +18,47 @@ _BUFFER_SAMPLES = 1 << 17
 _log = logging.getLogger(__name__)
 
 
-class BurstConsumer(Protocol):
-    error: Exception | None
-
-    def open(self) -> None: ...
-
-    def put(self, sightings: list[Sighting]) -> None: ...
-
-    def close(self) -> None: ...
-
-
 class BurstTap(gr.sync_block):
-    def __init__(self, finder: BurstFinder, given: Segment, consumer: BurstConsumer) -> None:
+    """No exception leaves it: one that did would hang the flowgraph's `wait()`."""
+
+    def __init__(self, whole: object, watch: Watch, closed: Callable[[], None]) -> None:
         gr.sync_block.__init__(self, "fssei_burst_tap", [np.complex64], None)
-        self._finder = finder
-        self._given = self._segment = given
-        self._consumer = consumer
+        self._whole, self._watch, self._closed = whole, watch, closed
         # The multiple makes the scheduler allocate a large buffer. `start` lifts it again, since
         # it would also hold back the stream's tail.
         self.set_output_multiple(_BUFFER_SAMPLES)
-        lifetime.hold(self)
 
     def start(self) -> bool:
         lifetime.hold(self)
         self.set_output_multiple(1)
-        # The scheduler counts from 0 again after `unlock()`, and the old time no longer fits.
-        self._segment = replace(self._segment, start_offset=self.nitems_read(0), start_time_s=None)
-        self._consumer.open()
+        self._watch.timeline.restart(self.nitems_read(0))  # which is 0 again after `unlock()`
+        self._watch.open()
         return True
 
     def work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
-        try:
-            self._take(input_items[0])
-        except Exception as error:  # one that escaped would hang the flowgraph's `wait()`
-            self._fail(error)
-        return WORK_DONE if self._consumer.error else len(input_items[0])
+        self._guarded(lambda: self._take(input_items[0]))
+        return WORK_DONE if self._watch.worker.error else len(input_items[0])
 
     def stop(self) -> bool:
-        try:
-            self._consumer.put(self._finder.finish())
-        except Exception as error:
-            self._fail(error)
-        self._consumer.close()
-        lifetime.release(self)
+        self._guarded(self._watch.close)
+        self._guarded(self._closed)
+        if error := self._watch.worker.error:
+            _log.error("The block stopped: %s", printable(error))
+        lifetime.release(self, self._whole)
         return True
 
     def _take(self, samples: np.ndarray) -> None:
         first = self.nitems_read(0)
-        marks: defaultdict[int, dict[str, Any]] = defaultdict(dict)
-        for tag in self.get_tags_in_window(0, 0, len(samples)):
-            if (key := pmt.write_string(tag.key)) in tags.KEYS:
-                marks[tag.offset - first][key] = tag.value
-        done = 0
-        for index in [*sorted(marks), len(samples)]:
-            if index > done:
-                self._consumer.put(self._finder.feed(self._segment, samples[done:index]))
-            if index in marks:
-                self._segment = tags.segment_after(
-                    self._segment, self._given, first + index, marks[index]
-                )
-            done = index
+        marks = [
+            tags.Tag(tag.offset - first, key, from_pmt(tag.value))
+            for tag in self.get_tags_in_window(0, 0, len(samples))
+            if (key := pmt.write_string(tag.key)) in tags.KEYS
+        ]
+        for chunk in self._watch.timeline.cut(samples, marks):
+            self._watch.feed(*chunk)
 
-    def _fail(self, error: Exception) -> None:
-        _log.error("The detector stopped: %s", error)
-        self._consumer.error = error
+    def _guarded(self, work: Callable[[], None]) -> None:
+        try:
+            work()
+        except Exception as error:
+            self._watch.worker.error = error

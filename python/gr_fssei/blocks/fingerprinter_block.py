@@ -1,36 +1,29 @@
 """The whole path in one block."""
 
-import logging
+from typing import Any
 
-from gnuradio import gr
-
-from gr_fssei.blocks.burst_tap import BurstTap
-from gr_fssei.blocks.messages import to_message
-from gr_fssei.blocks.outlet import Outlet
-from gr_fssei.blocks.worker import Overload, Worker
-from gr_fssei.core.burst import Segment, Sighting
+from gr_fssei.blocks.defaults import ON_OVERLOAD, SOURCE, Overload, check_choice
+from gr_fssei.blocks.parameters import hertz, method_of
+from gr_fssei.blocks.stream_block import StreamBlock, given_segment
+from gr_fssei.blocks.verdict_block import OUTPUTS, VerdictBlock
+from gr_fssei.core.burst import Sighting
 from gr_fssei.core.defaults import COMPUTE, FALSE_ACCEPT, Compute
-from gr_fssei.core.errors import ErrorHandler, RecordingError
+from gr_fssei.core.errors import ErrorHandler
+from gr_fssei.gallery.store import Gallery
 from gr_fssei.pipeline.galleries import PathLike
-from gr_fssei.pipeline.identification import Identifier
-from gr_fssei.recordings.recording import Hints
-from gr_fssei.signals.finder import BurstFinder
-from gr_fssei.signals.tuner import plan_tuning
-
-_log = logging.getLogger(__name__)
+from gr_fssei.pipeline.on_air import make_empty_gallery
 
 
-def _warn(error: RecordingError) -> None:
-    _log.warning("%s", error)
-
-
-class fingerprinter(gr.hier_block2):
+class fingerprinter(StreamBlock, VerdictBlock):
     """Names the radio behind each burst.
 
     Input:
         Complex samples. The tags `rx_time`, `rx_rate` and `rx_freq` are followed.
+        command: Dictionaries that enrol, remove or reload.
     Output:
-        One PMT dictionary a burst, from the message port `identity`.
+        identity: One dictionary a burst.
+        bursts: The same, as a PDU with the burst's samples.
+        status: One answer to each command.
     Parameters:
         gallery: The file that `fssei enroll` made. Changes to it are picked up while running.
         sample_rate: Of the input, in samples a second.
@@ -43,6 +36,8 @@ class fingerprinter(gr.hier_block2):
         source: What the records give as their source.
         on_error: Told of a tuning that cannot hold the signal, which is then skipped. By default a
             warning is logged, and such a tuning in the parameters is refused at once.
+        model: If the gallery does not exist, an empty one is made for this model.
+        show_status: Write a status line a second to standard error.
     """
 
     def __init__(
@@ -52,44 +47,27 @@ class fingerprinter(gr.hier_block2):
         center_frequency: float | None = None,
         false_accept: float = FALSE_ACCEPT,
         compute: Compute = COMPUTE,
-        on_overload: Overload = "wait",
+        on_overload: Overload = ON_OVERLOAD,
         carrier: float | None = None,
-        source: str = "stream",
+        source: str = SOURCE,
         on_error: ErrorHandler | None = None,
+        model: PathLike | None = None,
+        show_status: bool = False,
+        **options: Any,
     ) -> None:
-        gr.hier_block2.__init__(
-            self,
-            "fssei_fingerprinter",
-            gr.io_signature(1, 1, gr.sizeof_gr_complex),
-            gr.io_signature(0, 0, 0),
+        given = given_segment(source, sample_rate, center_frequency)
+        check_choice("on_overload", on_overload, Overload)
+        super().__init__(OUTPUTS, takes_samples=True)
+        if model and not Gallery(gallery).exists():
+            make_empty_gallery(gallery, method_of(model, compute), given, hertz("carrier", carrier))
+        self._open_console(gallery, {"false_accept": false_accept, "compute": compute} | options)
+        profile = self._console.identifier.profile
+        self._watch_input(
+            profile, source, given, carrier, self._identify, on_overload, show_status, on_error
         )
-        hints = Hints(sample_rate, center_frequency)
-        given = Segment(0, hints.rate_of(source, None), hints.frequency_of(source, None))
-        self.published = 0
-        self._identifier = Identifier(gallery, false_accept, compute)
-        if on_error is None:
-            plan_tuning(self._identifier.profile, source, given, carrier)
-        self._identifier.warm_up()
-
-        self._outlet = Outlet("identity")
-        self._worker = Worker(self._identify, self._outlet.finish, on_overload)
-        finder = BurstFinder(self._identifier.profile, source, carrier, on_error or _warn)
-        self._tap = BurstTap(finder, given, self._worker)
-        self.message_port_register_hier_out("identity")
-        self.connect(self, self._tap)
-        self.msg_connect(self._outlet, "identity", self, "identity")
-
-    @property
-    def dropped(self) -> int:
-        """Bursts lost to overload. Always 0 with `on_overload="wait"`."""
-        return self._worker.dropped
-
-    @property
-    def error(self) -> Exception | None:
-        """What ended the block early, if anything did."""
-        return self._worker.error
 
     def _identify(self, sightings: list[Sighting]) -> None:
-        for record in self._identifier.identify(sightings):
-            self._outlet.publish(to_message(record))
-        self.published += len(sightings)
+        identifier = self._console.identifier
+        records = self._console.hear(sightings, lambda: identifier.identify(sightings))
+        self._watch.meter.count(records)
+        self._publish(sightings, records)

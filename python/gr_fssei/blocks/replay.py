@@ -13,7 +13,6 @@ from gnuradio import blocks, gr
 from gr_fssei.blocks.fingerprinter_block import fingerprinter
 from gr_fssei.blocks.messages import from_message
 from gr_fssei.blocks.sigmf_source_block import sigmf_source
-from gr_fssei.core.defaults import COMPUTE, FALSE_ACCEPT, Compute
 from gr_fssei.core.errors import ErrorHandler, RecordingError, raise_error
 from gr_fssei.core.records import Identification
 from gr_fssei.pipeline.galleries import PathLike
@@ -54,21 +53,19 @@ def replay(
     *,
     realtime: bool = False,
     carrier: float | None = None,
-    false_accept: float = FALSE_ACCEPT,
-    compute: Compute = COMPUTE,
     on_error: ErrorHandler = raise_error,
+    **options: Any,
 ) -> Iterator[Identification]:
-    """The same records as `identify` gives, by way of the `fingerprinter` block."""
+    """The same records as `identify` gives, by way of the `fingerprinter` block and its options."""
     for recording in recordings:
         problems: list[RecordingError] = []
         block = fingerprinter(
             gallery,
             recording.segments[0].sample_rate,
-            false_accept=false_accept,
-            compute=compute,
             carrier=carrier,
             source=recording.name,
             on_error=problems.append,
+            **options,
         )
         yield from _run(recording, block, realtime)
         for problem in problems:

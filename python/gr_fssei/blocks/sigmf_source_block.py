@@ -10,9 +10,12 @@ from gnuradio import gr
 
 from gr_fssei.blocks import lifetime
 from gr_fssei.blocks.burst_tap import WORK_DONE
+from gr_fssei.blocks.messages import to_pmt
+from gr_fssei.blocks.parameters import hertz
 from gr_fssei.blocks.tags import tags_of
 from gr_fssei.core.burst import Samples, Segment
 from gr_fssei.core.errors import RecordingError
+from gr_fssei.core.text import printable
 from gr_fssei.recordings.recording import Hints, Recording
 from gr_fssei.recordings.sources import open_file
 
@@ -40,7 +43,11 @@ class sigmf_source(gr.sync_block):
         format: str | None = None,
     ) -> None:
         gr.sync_block.__init__(self, "fssei_sigmf_source", None, [np.complex64])
-        hints = Hints(sample_rate, center_frequency, format)
+        hints = Hints(
+            hertz("sample_rate", sample_rate),
+            hertz("center_frequency", center_frequency),
+            format or None,
+        )
         self._recording = path if isinstance(path, Recording) else open_file(Path(path), hints)
         self.sample_rate = self._recording.segments[0].sample_rate
         self.center_frequency = self._recording.segments[0].center_frequency
@@ -63,7 +70,7 @@ class sigmf_source(gr.sync_block):
             if not (self._pending.size or self._read_on()):
                 return WORK_DONE
         except RecordingError as error:  # one that escaped would hang the flowgraph's `wait()`
-            _log.error("%s", error)
+            _log.error("%s", printable(error))
             self.error = error
             return WORK_DONE
         count = min(self._pending.size, len(output_items[0]))
@@ -85,5 +92,5 @@ class sigmf_source(gr.sync_block):
         if segment != self._segment:
             self._segment = segment
             for key, value in tags_of(segment).items():
-                self.add_item_tag(0, self.nitems_written(0), pmt.intern(key), value)
+                self.add_item_tag(0, self.nitems_written(0), pmt.intern(key), to_pmt(value))
         return True

@@ -6,9 +6,9 @@ import sys
 
 import typer
 
-from gr_fssei.cli import bursts, demo, evaluation, gallery, models
-from gr_fssei.cli.output import INPUT_ERROR, LogToTerminal, tell
-from gr_fssei.core.errors import FsseiError
+from gr_fssei.cli import bursts, demo, evaluation, gallery, models, set_up
+from gr_fssei.cli.output import FAILURE, INPUT_ERROR, LogToTerminal, tell
+from gr_fssei.core.errors import FsseiError, SourceLostError
 
 app = typer.Typer(
     help="Name the radio behind each burst by the flaws of its hardware. Try `fssei demo`.",
@@ -22,11 +22,14 @@ for command in (
     bursts.detect,
     bursts.enroll,
     bursts.identify,
+    bursts.record,
     models.train,
     evaluation.evaluate,
     models.simulate,
     models.export,
     models.recipe,
+    set_up.doctor,
+    set_up.install_grc,
 ):
     app.command()(command)
 app.add_typer(gallery.app, name="gallery")
@@ -41,6 +44,8 @@ def run(arguments: list[str]) -> int:
         tell(f"error: {error.format_message()} See --help.")
     except (FsseiError, OSError) as error:
         tell(f"error: {error}")
+        if isinstance(error, SourceLostError):
+            return FAILURE
     except SystemExit as stop:
         return int(stop.code or 0)
     finally:

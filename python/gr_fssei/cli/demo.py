@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 import gr_fssei
+from gr_fssei.blocks.probes import has_gnu_radio
 from gr_fssei.cli import options
-from gr_fssei.cli.bursts import has_gnu_radio
 from gr_fssei.cli.output import print_json, print_table, tell
 from gr_fssei.core.defaults import COMPUTE, Compute
 

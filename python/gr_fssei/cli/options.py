@@ -1,10 +1,15 @@
 """Arguments that several commands share."""
 
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from gr_fssei.blocks.defaults import REOPEN_FOR_S, Overload
 from gr_fssei.core.defaults import Compute
 from gr_fssei.core.units import parse_hertz
 
@@ -36,6 +41,13 @@ Sessions = Annotated[
 GalleryPath = Annotated[Path, typer.Argument(metavar="GALLERY", help="The gallery's file.")]
 Sources = Annotated[
     list[Path], typer.Argument(metavar="SOURCE...", help="Recordings, or folders of them.")
+]
+LIVE_SOURCES = "uhd:ARGS, soapy:ARGS, zmq:ENDPOINT, or - for standard input."
+AnySources = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="SOURCE...", help=f"Recordings, folders of them, or one live source: {LIVE_SOURCES}"
+    ),
 ]
 Rate = Annotated[
     float | None,
@@ -82,3 +94,53 @@ Adapt = Annotated[
 ]
 ComputeOn = Annotated[Compute, typer.Option("--compute", help="Where the encoder runs.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+
+
+@dataclass(frozen=True, slots=True)
+class Live:
+    """The options that only a live source has."""
+
+    duration: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Live: stop after this long.")
+    ] = None
+    gain: Annotated[
+        float | None,
+        typer.Option(metavar="DB", help="A radio's gain. By default the middle of its range."),
+    ] = None
+    antenna: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A radio's antenna port, such as RX2.")
+    ] = None
+    channel: Annotated[
+        int | None, typer.Option(min=0, max=63, metavar="N", help="A radio's channel, from 0.")
+    ] = None
+    clock_source: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="A radio's reference, such as external or gpsdo."),
+    ] = None
+    lo_offset: Annotated[
+        float | None,
+        _hertz_option("--lo-offset", "Tune a radio's LO this far off, away from the signal."),
+    ] = None
+    on_overload: Annotated[
+        Overload | None,
+        typer.Option(help="Live: by default standard input waits, and the others drop and count."),
+    ] = None
+    reopen_for: Annotated[
+        float,
+        typer.Option(metavar="SECONDS", help="Live: how long to try a source that has died."),
+    ] = REOPEN_FOR_S
+
+
+def with_live_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer sees the fields of `Live` in place of the command's parameter `live`."""
+
+    @functools.wraps(command)
+    def gathered(**values: Any) -> None:
+        live = Live(**{field.name: values.pop(field.name) for field in fields(Live)})
+        command(live=live, **values)
+
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != "live"]
+    added = [p.replace(kind=p.KEYWORD_ONLY) for p in inspect.signature(Live).parameters.values()]
+    gathered.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]
+    gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in own + added}
+    return gathered

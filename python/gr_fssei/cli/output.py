@@ -10,21 +10,14 @@ from typing import Any
 
 from gr_fssei.core.errors import RecordingError
 from gr_fssei.core.records import Detection, Identification
+from gr_fssei.core.text import counted, printable
 
+FAILURE = 1
 INPUT_ERROR = 2
 
 
-def printable(text: object) -> str:
-    """Names and paths stay text: nothing in them reaches the terminal as a control code."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
-
-
 def tell(text: object) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    sys.stderr.write(f"{printable(text)}\n")  # in one piece, since other threads write too
 
 
 def percent(share: float) -> str:
@@ -65,27 +58,42 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         )
 
 
-def print_records(records: Iterable[Detection], as_json: bool, problems: Problems) -> None:
-    """Print as they come, with progress once a second and a summary at the end."""
-    tally: Counter[str] = Counter()
-    source, next_status = None, time.monotonic() + 1
-    for record in records:
-        if as_json:
+class RecordPrinter:
+    def __init__(self, as_json: bool) -> None:
+        self.tally: Counter[str] = Counter()
+        self._as_json = as_json
+        self._source: str | None = None
+
+    def print(self, record: Detection) -> None:
+        if self._as_json:
             print_json(record.to_dict())
         else:
-            if record.source != source:
+            if record.source != self._source:
                 heading = _VERDICT_HEADING if isinstance(record, Identification) else ""
-                if source is not None:
+                if self._source is not None:
                     print()
                 print(f"{printable(record.source)}\n{_HEADING}{heading}")
-                source = record.source
+                self._source = record.source
             print(_row(record), flush=True)
-        tally[getattr(record, "verdict", "")] += 1
+        self.tally[getattr(record, "verdict", "")] += 1
+
+    def summary(self) -> str:
+        verdicts = ", ".join(
+            f"{count:,} {verdict}" for verdict, count in self.tally.most_common() if verdict
+        )
+        return counted(self.tally.total(), "burst") + (f": {verdicts}" if verdicts else "")
+
+
+def print_records(records: Iterable[Detection], as_json: bool, problems: Problems) -> None:
+    """Print as they come, with progress once a second and a summary at the end."""
+    printer, next_status = RecordPrinter(as_json), time.monotonic() + 1
+    for record in records:
+        printer.print(record)
         if time.monotonic() >= next_status and not sys.stdout.isatty():
-            tell(f"{_summary(tally)} so far")
+            tell(f"{printer.summary()} so far")
             next_status = time.monotonic() + 1
-    if tally or not problems.count:
-        tell(_summary(tally))
+    if printer.tally or not problems.count:
+        tell(printer.summary())
     if problems.count:
         raise SystemExit(INPUT_ERROR)
 
@@ -118,10 +126,3 @@ def _who(record: Identification) -> str:
     if record.reason:
         return f"({record.reason})"
     return record.device or (f"(nearest: {record.nearest})" if record.nearest else "")
-
-
-def _summary(tally: Counter[str]) -> str:
-    verdicts = ", ".join(
-        f"{count:,} {verdict}" for verdict, count in tally.most_common() if verdict
-    )
-    return counted(tally.total(), "burst") + (f": {verdicts}" if verdicts else "")

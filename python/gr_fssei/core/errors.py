@@ -19,6 +19,14 @@ class RecordingError(FsseiError):
     """A source cannot be read, or cannot hold the signal."""
 
 
+class SourceLostError(RecordingError):
+    """A live source stopped giving samples, and did not come back."""
+
+
+class MessageError(FsseiError):
+    """A PDU, a command or a frame is malformed, or not meant for the block that got it."""
+
+
 class ProfileError(FsseiError):
     """A profile is unknown or invalid."""
 

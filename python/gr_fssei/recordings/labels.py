@@ -86,7 +86,12 @@ def _by_annotation(recording: Recording) -> BurstLabel:
     ]
     if not entries:
         raise RecordingError(f"{recording.name} has no annotation with a core:label.")
-    return _by_entries(recording, entries)
+    label = _by_entries(recording, entries)
+    # A frame that was cut short may give a length that reaches far beyond its piece.
+    ends = [segment.start_offset for segment in recording.segments[1:]] + [recording.length]
+    return lambda start, end: label(
+        start, min(end, ends[bisect_right(ends, start, hi=len(ends) - 1)])
+    )
 
 
 def _by_table(path: Path, columns: tuple[str, ...]) -> Labeller:

@@ -39,6 +39,7 @@ def open_raw(path: Path, hints: Hints) -> Recording:
         length,
         [Segment(0, rate, hints.frequency_of(name, frequency))],
         lambda offset, count: read_samples(path, datatype, offset * datatype.sample_bytes, count),
+        plain_file=(path, datatype),
     )
 
 

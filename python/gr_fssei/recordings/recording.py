@@ -78,6 +78,8 @@ class Recording:
     """Takes an offset and a count that lie within one segment."""
     annotations: tuple[Annotation, ...] = ()
     receiver: str | None = None
+    plain_file: tuple[Path, Datatype] | None = None
+    """A file that holds all the samples and nothing before them, where there is one."""
 
     def chunks(self) -> Iterator[tuple[Segment, Samples]]:
         ends = [segment.start_offset for segment in self.segments[1:]] + [self.length]

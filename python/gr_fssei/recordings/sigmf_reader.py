@@ -82,7 +82,8 @@ def open_sigmf(path: Path, hints: Hints) -> Recording:
         skipped = header_bytes[bisect_right(starts, offset) - 1]
         return read_samples(data_path, datatype, skipped + offset * datatype.sample_bytes, count)
 
-    return Recording(name, length, segments, read, annotations, metadata.whole.hw)
+    plain_file = None if header_bytes[-1] else (data_path, datatype)
+    return Recording(name, length, segments, read, annotations, metadata.whole.hw, plain_file)
 
 
 def _read_metadata(path: Path) -> _Metadata:

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.18)
+project(print_names C CXX)
+find_package(gnuradio-fssei REQUIRED)
+add_executable(print_names print_names.cc)
+target_link_libraries(print_names gnuradio::gnuradio-fssei)

@@ -1,0 +1,1 @@
+"""Sources that run: radios, ZeroMQ streams and standard input."""
