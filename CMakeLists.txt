@@ -44,6 +44,9 @@ install(PROGRAMS ${PROJECT_BINARY_DIR}/fssei apps/train_fssei.py TYPE BIN)
 file(GLOB examples CONFIGURE_DEPENDS examples/*.grc examples/*.service)
 install(FILES ${examples} DESTINATION ${CMAKE_INSTALL_DATADIR}/gnuradio/examples/fssei)
 
+add_custom_target(uninstall
+    COMMAND xargs --arg-file=install_manifest.txt --delimiter=\\n rm -fv VERBATIM)
+
 foreach(topic blocks stages commands)
     add_test(NAME ${topic} COMMAND ${python_in_checkout} -m pytest -q tests/test_${topic}.py
         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

@@ -1,5 +1,6 @@
 """Enrolling while a flowgraph runs."""
 
+import shutil
 import time
 from contextlib import contextmanager
 from types import SimpleNamespace
@@ -118,6 +119,12 @@ def test_bad_commands_are_answered_counted_and_change_nothing(gallery, wifi, rng
         assert air.block.malformed == len(malformed) + len(refused)
         assert named(air.hear(wifi.radios[1].transmit(6, rng)), "bravo") >= 4
     assert gallery.revision() == revision
+
+
+def test_a_gallery_of_another_signal_is_not_reloaded(gallery, wifi, sensors):
+    with on_the_air(gallery.path, wifi) as air:
+        shutil.copy(sensors.gallery, gallery.path)
+        assert "another kind of signal" in air.ask({"command": "reload"})["error"]
 
 
 def test_an_enrolment_that_is_cut_short_is_answered(gallery, wifi, rng):

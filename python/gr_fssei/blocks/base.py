@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import pmt
 from gnuradio import gr
 
 from gr_fssei.blocks import lifetime
@@ -56,6 +57,9 @@ class Block(gr.hier_block2):
         inlet = self._inlets[port] = Inlet(self, take, opened, closed, self._faults, self._drops)
         self.message_port_register_hier_in(port)
         self.msg_connect(self, port, inlet, "in")
+        # The scheduler runs only what has an edge, and `post` must work with nothing wired.
+        inlet.message_port_register_out(pmt.intern("loop"))
+        self.msg_connect(inlet, "loop", inlet, "in")
 
     def _each(self, messages: list[Any], read: Callable[[Any], Any]) -> list[Any]:
         """What `read` makes of each message that it does not refuse."""

@@ -46,6 +46,6 @@ class burst_sink(Block):
         self._each(messages, self._save)
 
     def _save(self, message: Any) -> None:
-        pdu = pdus.read(message)
+        pdu = pdus.Pdu(message)
         pdu.check(pdus.IDENTIFIED)
         self._evidence.save(pdu.burst(), wire.record_from(pdu.fields))

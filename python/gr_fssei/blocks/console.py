@@ -7,12 +7,14 @@ from typing import Any
 from gr_fssei.blocks.commands import Command, answer
 from gr_fssei.blocks.defaults import ENROLL_COUNT
 from gr_fssei.core.burst import Sighting
-from gr_fssei.core.errors import FsseiError, UsageError
+from gr_fssei.core.errors import FsseiError, GalleryError, UsageError
 from gr_fssei.core.records import Identification
 from gr_fssei.gallery.store import Gallery, check_name
 from gr_fssei.pipeline.galleries import PathLike
 from gr_fssei.pipeline.identification import Identifier
 from gr_fssei.pipeline.on_air import Gathering, RecentBursts
+
+_FIXED_WHILE_RUNNING = ("family", "sample_rate", "raw_window")  # they decide how bursts are cut
 
 
 class Console:
@@ -61,13 +63,18 @@ class Console:
             self._reply(answer(command, error))
 
     def _carry_out(self, command: Command) -> None:
+        stored, profile = self._gallery.setup().profile, self.identifier.profile
+        if any(stored.get(key) != getattr(profile, key) for key in _FIXED_WHILE_RUNNING):
+            raise GalleryError(
+                f"{self._gallery.path} now holds another kind of signal. Start the flowgraph again."
+            )
         if command.command != "enroll":
             if command.command == "remove":
                 self._gallery.remove(str(command.device))
             self.identifier.reload()
             self._reply(answer(command))
             return
-        device, profile = str(command.device), self.identifier.profile
+        device = str(command.device)
         check_name(device)
         if command.burst_ids:
             gathering = Gathering(device, profile)

@@ -2,7 +2,8 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Annotated, Any, NamedTuple, TypeVar, get_origin
+from functools import cached_property
+from typing import Annotated, Any, TypeVar, get_origin
 
 import numpy as np
 import pmt
@@ -35,7 +36,7 @@ _Model = TypeVar("_Model", bound=BaseModel)
 class Place(BaseModel):
     """Where a PDU says that its burst was."""
 
-    model_config = ConfigDict(allow_inf_nan=False)
+    model_config = ConfigDict(allow_inf_nan=False, strict=True)
 
     sample_rate: _Rate
     center_frequency: Annotated[float, Field(ge=0)] | None = None
@@ -54,7 +55,9 @@ class Place(BaseModel):
 class _BurstFacts(BaseModel):
     """Those that the compiled stages trust."""
 
-    model_config = ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True, extra="allow")
+    model_config = ConfigDict(
+        allow_inf_nan=False, strict=True, arbitrary_types_allowed=True, extra="allow"
+    )
 
     sample_rate: _Rate
     sync: float
@@ -64,23 +67,32 @@ class _BurstFacts(BaseModel):
     clipped_share: float
 
 
-class Pdu(NamedTuple):
-    metadata: Any
-    """As a PMT, so that other blocks' keys are passed on untouched."""
-    fields: dict[str, Any]
-    vector: np.ndarray
+class Pdu:
+    def __init__(self, message: Any) -> None:
+        if not pmt.is_pdu(message):
+            raise MessageError("It is no PDU: a pair of a dictionary and a uniform vector.")
+        self.vector = np.asarray(from_pmt(pmt.cdr(message)))
+        self._metadata = pmt.car(message)
+
+    @cached_property
+    def fields(self) -> dict[str, Any]:
+        return from_pmt(self._metadata) or {}
+
+    def _field(self, key: str) -> Any:
+        """Without reading the rest, which two of the stages only pass on."""
+        return from_pmt(pmt.dict_ref(self._metadata, pmt.intern(key), pmt.PMT_NIL))
 
     def next_stage(self, stage: str, vector: np.ndarray, **changes: Any) -> Any:
         added = to_pmt({"stage": stage} | changes)
-        return pmt.cons(pmt.dict_update(self.metadata, added), to_pmt(vector))
+        return pmt.cons(pmt.dict_update(self._metadata, added), to_pmt(vector))
 
     def check(self, stage: str, method: Method | None = None) -> None:
-        if (got := self.fields.get("stage")) != stage:
+        if (got := self._field("stage")) != stage:
             raise MessageError(
                 f"It takes PDUs of the stage {stage}, and this one's is {got}. The order is "
                 "burst_slicer, conditioner, zscore, encoder, identifier, burst_sink."
             )
-        if method and self.fields.get("model") != _mark(method):
+        if method and self._field("model") != _mark(method):
             raise MessageError("The PDU comes from another model. Give every stage the same one.")
 
     def samples(self) -> Samples:
@@ -95,8 +107,8 @@ class Pdu(NamedTuple):
         facts["samples"] = samples = _samples(facts.get("samples", self.vector))
         if facts.get("context") is not None:
             facts["context"] = _samples(facts["context"])
-        sane = np.abs(samples.view(np.float32)).max(initial=abs(facts["receiver_dc"]))
-        if not (sane < _MAX_MAGNITUDE and -_MAX_SYNC_LEAD <= facts["sync"] <= samples.size):
+        peak = float(np.abs(samples.view(np.float32)).max(initial=0)) + abs(facts["receiver_dc"])
+        if not (peak < _MAX_MAGNITUDE and -_MAX_SYNC_LEAD <= facts["sync"] <= samples.size):
             raise MessageError("The PDU's burst has invalid samples, or its sync lies outside it.")
         return Burst(**facts)
 
@@ -119,13 +131,6 @@ class Pdu(NamedTuple):
         return Sighting(
             burst, place.source, place.segment(), place.burst_id or 0, *offsets, place.reason
         )
-
-
-def read(message: Any) -> Pdu:
-    if not pmt.is_pdu(message):
-        raise MessageError("It is no PDU: a pair of a dictionary and a uniform vector.")
-    fields, vector = from_pmt(message)
-    return Pdu(pmt.car(message), fields or {}, np.asarray(vector))
 
 
 def sliced(sighting: Sighting, method: Method, carrier_given: bool) -> Any:

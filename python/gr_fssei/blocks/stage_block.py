@@ -29,7 +29,7 @@ class StageBlock(Block):
         self._outlet.publish("out", [pdu.next_stage(stage, vector) for pdu, vector in pairs])
 
     def _take(self, messages: list[Any]) -> None:
-        parts = self._each(messages, lambda message: self._read(pdus.read(message)))
+        parts = self._each(messages, lambda message: self._read(pdus.Pdu(message)))
         if batch := [item for part in parts for item in part]:
             try:
                 self._work(batch)

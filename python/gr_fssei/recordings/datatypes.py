@@ -18,7 +18,7 @@ class Datatype:
     def sample_bytes(self) -> int:
         return 2 * self.component.itemsize
 
-    def decode(self, data: bytes) -> Samples:
+    def decode(self, data: bytes | memoryview) -> Samples:
         """Whole samples as complex64, with integers scaled to a full scale of 1."""
         count = 2 * (len(data) // self.sample_bytes)
         components = np.frombuffer(data, self.component, count)

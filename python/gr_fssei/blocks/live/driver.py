@@ -5,6 +5,7 @@ It answers with one line of JSON, then streams until its standard input ends.
 
 import json
 import os
+import re
 import signal
 import sys
 import time
@@ -84,7 +85,8 @@ def _open_soapy(settings: Settings) -> tuple[Any, Readback]:
     radio.set_gain(channel, _gain(settings.gain_db, span.minimum(), span.maximum()))
     if antenna := settings.antenna:
         radio.set_antenna(channel, _chosen("--antenna", antenna, radio.list_antennas(channel)))
-    hardware = f"{radio.get_hardware_key()} {radio.get_hardware_info().get('serial', '')}".strip()
+    facts = dict(re.findall(r"(\w+)=([^,]*)", settings.arguments))  # gr-soapy tells none itself
+    hardware = f"{facts.get('driver', 'Soapy')} {facts.get('serial', '')}".strip()
     return radio, Readback(
         radio.get_sample_rate(channel),
         radio.get_frequency(channel),

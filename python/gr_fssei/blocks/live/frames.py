@@ -36,7 +36,7 @@ def parse_frame(frame: bytes, datatype: Datatype) -> tuple[int | None, list[Tag]
                 at = wire.decode(frame, end)[1]  # past the tag's source
     if (len(frame) - at) % datatype.sample_bytes:
         raise MessageError("It is no whole number of samples. Check --format.")
-    return first, tags, datatype.decode(frame[at:])
+    return first, tags, datatype.decode(memoryview(frame)[at:])
 
 
 class FrameReader:
