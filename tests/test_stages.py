@@ -136,6 +136,7 @@ def test_a_burst_that_was_cut_for_another_carrier_is_refused(sensors):
     assert not records_of(flowgraph, sink) and stages[0].malformed == 12
 
 
+@pytest.mark.filterwarnings("ignore:Conversion of an array")
 def test_malformed_pdus_are_counted_and_the_flowgraph_goes_on(scene, rng):
     nan, samples = float("nan"), scene.air.samples[:2000]
     junk = [pmt.PMT_NIL, pmt.intern("x"), pmt.cons(pmt.PMT_T, pmt.PMT_F), pdu(None, samples)]

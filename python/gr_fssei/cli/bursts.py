@@ -20,12 +20,18 @@ from gr_fssei.core.defaults import COMPUTE, FALSE_ACCEPT
 from gr_fssei.core.errors import UsageError
 from gr_fssei.core.records import Identification
 from gr_fssei.core.text import counted, printable
-from gr_fssei.recordings.recording import Hints
 
 if TYPE_CHECKING:
     from gr_fssei.blocks.publisher import Publisher
     from gr_fssei.cli.live import Session
     from gr_fssei.pipeline.enrolment import Enrolled
+    from gr_fssei.recordings.recording import Hints
+
+
+def _hints(rate: float | None, frequency: float | None, format: str | None) -> "Hints":
+    from gr_fssei.recordings.recording import Hints  # `fssei --help` loads no NumPy
+
+    return Hints(rate, frequency, format)
 
 
 def _is_live(sources: list[str], live: Live, **live_only: object) -> bool:
@@ -43,7 +49,7 @@ def _is_live(sources: list[str], live: Live, **live_only: object) -> bool:
 
 
 @contextmanager
-def _session(source: str, hints: Hints, carrier: float | None, live: Live) -> Iterator["Session"]:
+def _session(source: str, hints: "Hints", carrier: float | None, live: Live) -> Iterator["Session"]:
     """The first Ctrl-C or SIGTERM ends it cleanly. A second ends the process at once."""
     stop = threading.Event()
 
@@ -72,7 +78,7 @@ def detect(
     live: Live,
 ) -> None:
     """List the bursts, with no gallery."""
-    hints = Hints(rate, frequency, format)
+    hints = _hints(rate, frequency, format)
     if _is_live(sources, live):
         with _session(sources[0], hints, carrier, live) as session:
             session.detect(str(profile), as_json)
@@ -116,7 +122,7 @@ def enroll(
     live: Live,
 ) -> None:
     """Teach a gallery some devices. The first call makes it, and takes --profile or --model."""
-    hints = Hints(rate, frequency, format)
+    hints = _hints(rate, frequency, format)
     if _is_live(sources, live, count=count):
         if name is None or labels is not None:
             raise UsageError("A live source has no labels. Enrol one device from it, with --name.")
@@ -222,7 +228,7 @@ def identify(
     live: Live,
 ) -> None:
     """Name the device behind each burst."""
-    hints = Hints(rate, frequency, format)
+    hints = _hints(rate, frequency, format)
     judging: dict[str, Any] = {
         "false_accept": false_accept,
         "pool": pool,
@@ -259,7 +265,7 @@ def identify(
 def _identify_files(
     gallery: Path,
     sources: list[str],
-    hints: Hints,
+    hints: "Hints",
     carrier: float | None,
     judging: dict[str, Any],
     replay: bool,
@@ -304,5 +310,5 @@ def record(
     """Save a live source as a SigMF recording."""
     if not _is_live([source], Live()):
         raise UsageError(f"{source} is not a live source. Give {options.LIVE_SOURCES}")
-    with _session(source, Hints(rate, frequency, format), None, live) as session:
+    with _session(source, _hints(rate, frequency, format), None, live) as session:
         session.record(out, store == "cs16")

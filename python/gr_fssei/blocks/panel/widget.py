@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from PyQt5.QtCore import Qt, QTimer
+from PyQt5.QtCore import QSize, Qt, QTimer
 from PyQt5.QtGui import QPalette
 from PyQt5.QtWidgets import (
     QAbstractItemView,
@@ -65,6 +65,11 @@ class _Table(QTableWidget):
         self.setSelectionBehavior(QAbstractItemView.SelectRows)
         self.setSelectionMode(QAbstractItemView.SingleSelection)
 
+    def sizeHint(self) -> QSize:
+        """Small enough for the window that Companion opens."""
+        line = self.fontMetrics().height()
+        return QSize(32 * line, 7 * line)
+
     def chosen(self) -> Row | None:
         lines = self.selectionModel().selectedRows()
         return self.rows[lines[0].row()] if lines else None
@@ -100,7 +105,7 @@ class PanelWidget(QWidget):
         self.heading, self.message = _label(bold=True), _label()
         self.devices = _Table("Device", "Confidence")
         self.devices.setSelectionMode(QAbstractItemView.NoSelection)
-        self.strangers = _Table("Stranger", "Carrier (kHz)", "Nearest")
+        self.strangers = _Table("Stranger", "CFO (kHz)", "Nearest")
         self.name = QLineEdit()
         self.name.setPlaceholderText("Name")
         self.name.setMaxLength(MAX_NAME_LENGTH)
@@ -116,12 +121,11 @@ class PanelWidget(QWidget):
         for control in (self.name, self.name_stranger, self.enrol_next):
             controls.addWidget(control)
         layout.addWidget(self.heading)
-        layout.addWidget(self.devices, 3)
+        layout.addWidget(self.devices, 1)
         layout.addWidget(_label("Strangers, grouped by carrier offset", bold=True))
-        layout.addWidget(self.strangers, 2)
+        layout.addWidget(self.strangers, 1)
         layout.addLayout(controls)
         layout.addWidget(self.message)
-        self.setMinimumSize(680, 440)
         self._timer = QTimer(self)
         self._timer.timeout.connect(self.refresh)
         self._timer.start(_REFRESH_MS)
