@@ -119,6 +119,13 @@ def test_the_cap_holds_over_several_runs(wifi, tmp_path, when_full):
     assert (tmp_path / "mine.sigmf-data").exists()
 
 
+def test_a_full_folder_takes_bursts_again_once_it_is_cleared(wifi, tmp_path):
+    assert saved_by(Evidence(tmp_path / "saved", "known", 0.5), wifi, loops=20).skips.count
+    evidence = Evidence(tmp_path / "saved", "known", 0.5)
+    shutil.rmtree(tmp_path / "saved" / "known")
+    assert saved_by(evidence, wifi).saved == len(valid_annotations(tmp_path)) >= 6
+
+
 def test_a_disk_that_takes_nothing_is_counted_and_ends_nothing(wifi, tmp_path):
     (tmp_path / "unknown").write_text("in the way")
     evidence = saved_by(Evidence(tmp_path), wifi, verdict="unknown", device=None)

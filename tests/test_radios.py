@@ -112,10 +112,11 @@ def test_a_missing_radio_gets_one_line(within):
 
 
 def test_doctor_looks_for_radios_only_when_asked(within):
-    for arguments, searched in (((), False), (("--radios",), True)):
+    need(find_spec("gnuradio.uhd"), "gr-uhd")
+    for arguments, found in (((), []), (("--radios",), ["none found"])):
         with launch("doctor", "--json", *arguments, within=within) as run:
             run.wait()
-            assert ("UHD radios" in [finding["check"] for finding in run.records]) == searched
+            assert [r["found"] for r in run.records if r["check"] == "UHD radios"] == found
 
 
 @pytest.fixture(scope="module")

@@ -29,11 +29,19 @@ def main(capture):
     usrp_mpm.sys_utils.uio = uio
     from usrp_mpm import discovery, mpmlog, mpmtypes, rpc_server
     from usrp_mpm.periph_manager import base
-    from usrp_mpm.simulator import chdr_stream
+    from usrp_mpm.simulator import chdr_stream, stream_endpoint_node
 
     base.get_mender_artifact = lambda *_: "simulated"
     # The driver acknowledges packets faster than the simulator reads its acknowledgements.
     chdr_stream.queue = types.SimpleNamespace(Queue=lambda size: queue.Queue())
+    # One that comes after its stream has stopped would end the simulator's network thread.
+    node = stream_endpoint_node.StreamEndpointNode
+    acknowledge = node._handle_strs_packet
+    node._handle_strs_packet = lambda self, *arguments, **options: (
+        acknowledge(self, *arguments, **options)
+        if self.output_stream or self.strs_handlers
+        else None
+    )
     mpmlog.get_main_logger(use_logbuf=False)
     with tempfile.NamedTemporaryFile("w", suffix=".ini") as file:
         file.write(CONFIGURATION.format(capture))

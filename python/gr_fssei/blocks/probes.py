@@ -3,6 +3,7 @@
 Each runs in a process of its own, since a broken installation may crash the one that imports it.
 """
 
+import inspect
 import json
 import sys
 from importlib.util import find_spec
@@ -68,14 +69,17 @@ def block_paths() -> list[str]:
     from gnuradio import gr
     from gnuradio.grc.core.Config import Config
 
-    config = Config(gr.version(), prefs=gr.prefs())
+    known = {"version": gr.version(), "prefs": gr.prefs(), "install_prefix": gr.prefix()}
+    wanted = inspect.signature(Config).parameters  # 3.10.5 takes no prefix, and 3.10.12 needs it
+    config = Config(**{name: value for name, value in known.items() if name in wanted})
     return [config.hier_block_lib_dir, *config.block_paths]
 
 
 def uhd_radios() -> list[str]:
     from gnuradio import uhd
 
-    return [f"uhd:{address.to_string()}" for address in uhd.find_devices(uhd.device_addr(""))]
+    # Not `find_devices`, which calls a binding that 3.10 does not have.
+    return [f"uhd:{address.to_string()}" for address in uhd.find(uhd.device_addr(""))]
 
 
 def soapy_radios() -> list[str]:

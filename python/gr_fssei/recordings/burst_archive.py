@@ -26,6 +26,7 @@ _FILE_OVERHEAD_BYTES = 3 * 4096  # a folder, and the last block of each of two f
 _BURSTS_A_FILE = 256
 _FILES_UNDER_THE_CAP = 8  # at least, so that rotating frees a part and not all
 _FILE_LIFE_S = 3600  # training takes a file for one session
+_RECOUNT_S = 10
 _MAX_UNWRITTEN_BYTES = 16 << 20
 _MAX_FOLDER_CHARACTERS = 60
 
@@ -91,6 +92,7 @@ class BurstArchive:
         self._open: dict[tuple[object, ...], _File] = {}
         self._dirty: dict[Path, _File] = {}
         self._unwritten_bytes = 0
+        self._next_recount = 0.0
 
     @property
     def holds_much(self) -> bool:
@@ -157,6 +159,10 @@ class BurstArchive:
         return self._open[key]
 
     def _make_room(self, needed: int) -> bool:
+        if self._used + needed > self._max_bytes and time.monotonic() >= self._next_recount:
+            self._next_recount = time.monotonic() + _RECOUNT_S
+            for path in [p for p in self._sizes if p not in self._dirty and not p.exists()]:
+                self._used -= self._sizes.pop(path)  # the user has cleared it away
         while self._rotate and needed <= self._max_bytes < self._used + needed:
             oldest = next(iter(self._sizes))
             self._used -= self._sizes.pop(oldest)

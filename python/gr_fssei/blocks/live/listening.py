@@ -92,7 +92,8 @@ class Listener:
         self.source.close()
         while not self._stop.is_set():
             if time.monotonic() >= min(give_up_at, self._deadline):
-                raise SourceLostError(f"{name} is lost for good: {str(cause).rstrip('.')}.")
+                why = str(cause).replace(name, "it", 1).rstrip(".")
+                raise SourceLostError(f"{name} is lost for good: {why}.")
             try:
                 self.source.open(self._stop)
             except RecordingError as error:
