@@ -38,6 +38,11 @@ parameters:
     options: ['False', 'True']
     option_labels: ['No', 'Yes']
     hide: part
+-   id: receiver
+    label: Receiver
+    dtype: string
+    default: "''"
+    hide: part
 
 inputs:
 -   domain: stream
@@ -63,6 +68,7 @@ templates:
             carrier=${carrier},
             source=${source},
             show_status=${show_status},
+            receiver=${receiver},
         )
 
 documentation: |-
@@ -82,5 +88,6 @@ documentation: |-
     - Carrier: The signal's nominal carrier in Hz, if it is not the gallery's.
     - Source Name: What the records give as their source. Give each sensor its own.
     - Status Line: Write the rate, the noise floor, clipping and the counts to the console once a second.
+    - Receiver: A name for the receiver, as `fssei gallery calibrate` uses.
 
 file_format: 1

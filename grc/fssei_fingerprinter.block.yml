@@ -54,6 +54,25 @@ parameters:
     options: ['False', 'True']
     option_labels: ['No', 'Yes']
     hide: part
+-   id: pool
+    label: Pool
+    dtype: enum
+    default: 'False'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
+    hide: part
+-   id: adapt
+    label: Adapt
+    dtype: enum
+    default: 'False'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
+    hide: part
+-   id: receiver
+    label: Receiver
+    dtype: string
+    default: "''"
+    hide: part
 
 inputs:
 -   domain: stream
@@ -93,6 +112,9 @@ templates:
             source=${source},
             model=${model},
             show_status=${show_status},
+            pool=${pool},
+            adapt=${adapt},
+            receiver=${receiver},
         )
 
 documentation: |-
@@ -118,5 +140,8 @@ documentation: |-
     - Source Name: What the records give as their source. Give each sensor its own.
     - New Gallery For: If the gallery does not exist, an empty one is made for this model (wifi, generic, oracle or a model's folder), to enrol into on the air.
     - Status Line: Write the rate, the noise floor, clipping and the counts to the console once a second.
+    - Pool: Judge each burst with its transmitter's recent ones.
+    - Adapt: Let devices follow their drift, and save it in the gallery.
+    - Receiver: A name for the receiver, as `fssei gallery calibrate` uses.
 
 file_format: 1

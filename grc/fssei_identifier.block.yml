@@ -18,6 +18,25 @@ parameters:
     options: ["'auto'", "'cpu'", "'cuda'"]
     option_labels: ['Auto', 'CPU', 'CUDA']
     hide: part
+-   id: pool
+    label: Pool
+    dtype: enum
+    default: 'False'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
+    hide: part
+-   id: adapt
+    label: Adapt
+    dtype: enum
+    default: 'False'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
+    hide: part
+-   id: receiver
+    label: Receiver
+    dtype: string
+    default: "''"
+    hide: part
 
 inputs:
 -   domain: message
@@ -49,6 +68,9 @@ templates:
             model=${model},
             false_accept=${false_accept},
             compute=${compute},
+            pool=${pool},
+            adapt=${adapt},
+            receiver=${receiver},
         )
 
 documentation: |-
@@ -67,5 +89,8 @@ documentation: |-
     - Gallery: The file that `fssei enroll` made. A change to it is picked up within a second.
     - False Accept: The share of strangers' bursts that may get a name.
     - Compute: Where the encoder runs when a device is enrolled.
+    - Pool: Judge each burst with its transmitter's recent ones.
+    - Adapt: Let devices follow their drift, and save it in the gallery.
+    - Receiver: A name for the receiver, as `fssei gallery calibrate` uses. By default, the one that each PDU names.
 
 file_format: 1

@@ -80,9 +80,10 @@ def listen(flowgraph, block, port):
     return sink
 
 
-def later_stages(flowgraph, gallery, *feeders):
+def later_stages(flowgraph, gallery, *feeders, **options):
     """The four stages after the slicer, wired in order."""
-    stages = [stage(gallery) for stage in (conditioner, zscore, encoder, identifier)]
+    stages = [stage(gallery) for stage in (conditioner, zscore, encoder)]
+    stages.append(identifier(gallery, **options))
     for before, after in [*((feeder, stages[0]) for feeder in feeders), *pairwise(stages)]:
         flowgraph.msg_connect(before, "out", after, "in")
     return stages

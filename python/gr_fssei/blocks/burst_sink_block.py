@@ -48,4 +48,4 @@ class burst_sink(Block):
     def _save(self, message: Any) -> None:
         pdu = pdus.Pdu(message)
         pdu.check(pdus.IDENTIFIED)
-        self._evidence.save(pdu.burst(), wire.record_from(pdu.fields))
+        self._evidence.save(pdu.burst(), wire.record_from(pdu.fields), pdu.place().receiver)

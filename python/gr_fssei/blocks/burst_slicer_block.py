@@ -29,6 +29,7 @@ class burst_slicer(StreamBlock):
         carrier: float | None = None,
         source: str = SOURCE,
         show_status: bool = False,
+        receiver: str | None = None,
     ) -> None:
         given = given_segment(source, sample_rate, center_frequency)
         self._method = method_of(model)
@@ -36,7 +37,14 @@ class burst_slicer(StreamBlock):
         self.published = 0
         super().__init__(["out"], takes_samples=True)
         self._watch_input(
-            self._method.profile, source, given, carrier, self._send, on_overload, show_status
+            self._method.profile,
+            source,
+            given,
+            carrier,
+            self._send,
+            on_overload,
+            show_status,
+            receiver,
         )
 
     def _send(self, sightings: list[Sighting]) -> None:

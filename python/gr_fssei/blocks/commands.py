@@ -60,4 +60,5 @@ def answer(
         "taken": report and report.taken,
         "left_out": report and dict(report.left_out),
         "bursts": report and report.bursts,
+        "looks_like": report and report.looks_like,
     }

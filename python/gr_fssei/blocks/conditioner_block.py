@@ -58,7 +58,7 @@ class conditioner(StageBlock):
     def _align(self, pdu: pdus.Pdu) -> Iterator[Sighting]:
         """Another detector's PDU is a ready-cut piece."""
         place = pdu.place()
-        finder = BurstFinder(self._method.profile, place.source)
+        finder = BurstFinder(self._method.profile, place.source, receiver=place.receiver)
         for sighting in finder.feed(place.segment(ready_cut=True), pdu.samples()) + finder.finish():
             own = next(self._memory_of(place.source).ids)
             yield replace(sighting, burst_id=own if place.burst_id is None else place.burst_id)

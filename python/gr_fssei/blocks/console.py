@@ -27,6 +27,7 @@ class Console:
         self.identifier.warm_up()
         self._gallery = Gallery(gallery)
         self._reply = reply
+        self._receiver = options.get("receiver")
         self._recent = RecentBursts()
         self._pending: tuple[Command, Gathering] | None = None
         self._lock = threading.Lock()
@@ -55,6 +56,7 @@ class Console:
         with self._lock:
             self._give_up("The input ended")
             self._recent = RecentBursts()
+            self.identifier.finish()
 
     def _attempt(self, command: Command, work: Callable[[], None]) -> None:
         try:
@@ -88,7 +90,7 @@ class Console:
             self._pending = (command, gathering)
 
     def _enroll(self, command: Command, gathering: Gathering) -> None:
-        report = gathering.enroll(self._gallery, self.identifier.method)
+        report = gathering.enroll(self._gallery, self.identifier.method, self._receiver)
         self.identifier.reload()
         self._reply(answer(command, report=report))
 

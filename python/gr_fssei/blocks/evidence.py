@@ -42,10 +42,10 @@ class Evidence:
     def open(self) -> None:
         self._ticker.start()
 
-    def save(self, burst: Burst, record: Identification) -> None:
+    def save(self, burst: Burst, record: Identification, receiver: str | None = None) -> None:
         if record.verdict in self._verdicts and burst.samples.size:
             with self._lock:
-                if not self._archive.add(burst, record):
+                if not self._archive.add(burst, record, receiver):
                     self.skips.add(f"{self._archive.folder} has reached its cap.")
                 elif self._archive.holds_much:
                     self._flush()

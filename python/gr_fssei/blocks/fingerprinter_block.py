@@ -1,7 +1,5 @@
 """The whole path in one block."""
 
-from typing import Any
-
 from gr_fssei.blocks.defaults import ON_OVERLOAD, SOURCE, Overload, check_choice
 from gr_fssei.blocks.parameters import hertz, method_of
 from gr_fssei.blocks.stream_block import StreamBlock, given_segment
@@ -38,6 +36,10 @@ class fingerprinter(StreamBlock, VerdictBlock):
             warning is logged, and such a tuning in the parameters is refused at once.
         model: If the gallery does not exist, an empty one is made for this model.
         show_status: Write a status line a second to standard error.
+        pool: Judge each burst with its transmitter's recent ones.
+        adapt: Let devices follow their drift, and save it in the gallery.
+        receiver: A name for the receiver, as `fssei gallery calibrate` uses.
+        stated_receiver: The source's own name for it, which the gallery need not know.
     """
 
     def __init__(
@@ -53,17 +55,35 @@ class fingerprinter(StreamBlock, VerdictBlock):
         on_error: ErrorHandler | None = None,
         model: PathLike | None = None,
         show_status: bool = False,
-        **options: Any,
+        pool: bool = False,
+        adapt: bool = False,
+        receiver: str | None = None,
+        stated_receiver: str | None = None,
     ) -> None:
         given = given_segment(source, sample_rate, center_frequency)
         check_choice("on_overload", on_overload, Overload)
         super().__init__(OUTPUTS, takes_samples=True)
         if model and not Gallery(gallery).exists():
             make_empty_gallery(gallery, method_of(model, compute), given, hertz("carrier", carrier))
-        self._open_console(gallery, {"false_accept": false_accept, "compute": compute} | options)
+        self._open_console(
+            gallery,
+            false_accept=false_accept,
+            compute=compute,
+            pool=pool,
+            adapt=adapt,
+            receiver=receiver or None,
+        )
         profile = self._console.identifier.profile
         self._watch_input(
-            profile, source, given, carrier, self._identify, on_overload, show_status, on_error
+            profile,
+            source,
+            given,
+            carrier,
+            self._identify,
+            on_overload,
+            show_status,
+            receiver or stated_receiver,
+            on_error,
         )
 
     def _identify(self, sightings: list[Sighting]) -> None:

@@ -1,7 +1,5 @@
 """The last stage: from embeddings and flaws to verdicts."""
 
-from typing import Any
-
 import numpy as np
 
 from gr_fssei.blocks import pdus
@@ -27,6 +25,8 @@ class identifier(StageBlock, VerdictBlock):
         model: The gallery. Changes to it are picked up while running.
         false_accept: The share of strangers' bursts that may get a name.
         compute: Where the encoder runs when a device is enrolled: auto, cpu or cuda.
+        pool, adapt: As for `fingerprinter`.
+        receiver: The same. By default, the one that each PDU names.
     """
 
     def __init__(
@@ -34,10 +34,19 @@ class identifier(StageBlock, VerdictBlock):
         model: PathLike,
         false_accept: float = FALSE_ACCEPT,
         compute: Compute = COMPUTE,
-        **options: Any,
+        pool: bool = False,
+        adapt: bool = False,
+        receiver: str | None = None,
     ) -> None:
         super().__init__(OUTPUTS)
-        self._open_console(model, {"false_accept": false_accept, "compute": compute} | options)
+        self._open_console(
+            model,
+            false_accept=false_accept,
+            compute=compute,
+            pool=pool,
+            adapt=adapt,
+            receiver=receiver or None,
+        )
         self._open_stage()
 
     def _read(self, pdu: pdus.Pdu) -> list[tuple[pdus.Pdu, Sighting]]:

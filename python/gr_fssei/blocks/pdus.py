@@ -46,6 +46,7 @@ class Place(BaseModel):
     end_offset: _Count = 0
     rx_time: Annotated[float | None, BeforeValidator(seconds)] = None
     reason: str | None = None
+    receiver: str | None = None
 
     def segment(self, ready_cut: bool = False) -> Segment:
         frequency = self.center_frequency or None
@@ -129,7 +130,13 @@ class Pdu:
             )
         offsets = (place.start_offset, place.end_offset)
         return Sighting(
-            burst, place.source, place.segment(), place.burst_id or 0, *offsets, place.reason
+            burst,
+            place.source,
+            place.segment(),
+            place.burst_id or 0,
+            *offsets,
+            place.reason,
+            place.receiver,
         )
 
 
@@ -139,8 +146,8 @@ def sliced(sighting: Sighting, method: Method, carrier_given: bool) -> Any:
 
 
 def identified(sighting: Sighting, record: Identification) -> Any:
-    burst = _burst_fields(sighting.burst)
-    return _with_samples(wire.record_fields(record) | {"stage": IDENTIFIED, "burst": burst})
+    more = {"receiver": sighting.receiver, "burst": _burst_fields(sighting.burst)}
+    return _with_samples(wire.record_fields(record) | {"stage": IDENTIFIED} | more)
 
 
 def _with_samples(fields: dict[str, Any]) -> Any:
@@ -160,6 +167,7 @@ def sighting_fields(sighting: Sighting, method: Method) -> dict[str, Any]:
         "sample_rate": segment.sample_rate,
         "center_frequency": segment.center_frequency,
         "reason": sighting.defect,
+        "receiver": sighting.receiver,
         "burst": _burst_fields(sighting.burst),
     }
 

@@ -65,6 +65,7 @@ def replay(
             carrier=carrier,
             source=recording.name,
             on_error=problems.append,
+            stated_receiver=recording.receiver,
             **options,
         )
         yield from _run(recording, block, realtime)

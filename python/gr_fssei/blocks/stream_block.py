@@ -32,12 +32,13 @@ class StreamBlock(Block):
         process: Callable[[list[Sighting]], None],
         on_overload: Overload,
         show_status: bool,
+        receiver: str | None,
         on_error: ErrorHandler | None = None,
     ) -> None:
         carrier = hertz("carrier", carrier)
         if on_error is None:
             plan_tuning(profile, source, given, carrier)
-        finder = BurstFinder(profile, str(source), carrier, on_error or warn)
+        finder = BurstFinder(profile, str(source), carrier, on_error or warn, receiver or None)
         self._watch = Watch(finder, Timeline(given), process, on_overload, show_status)
         warm_up(profile)
         self._tap = BurstTap(self, self._watch, self._finish)

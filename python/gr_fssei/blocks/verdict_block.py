@@ -19,7 +19,7 @@ class VerdictBlock(Block):
     published = 0
     """Records so far."""
 
-    def _open_console(self, gallery: PathLike, options: dict[str, Any]) -> None:
+    def _open_console(self, gallery: PathLike, **options: Any) -> None:
         self._console = Console(gallery, self._reply, **options)
         self._listen("command", self._obey)
 

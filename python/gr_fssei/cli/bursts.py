@@ -127,7 +127,7 @@ def enroll(
         if name is None or labels is not None:
             raise UsageError("A live source has no labels. Enrol one device from it, with --name.")
         with _session(sources[0], hints, carrier, live) as session:
-            report = session.enroll(gallery, name, count, profile, model, compute)
+            report = session.enroll(gallery, name, count, profile, model, receiver, compute)
             _print_enrolled([report], as_json)
         if session.lost:
             raise session.lost

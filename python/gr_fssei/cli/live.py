@@ -79,14 +79,15 @@ class Session:
                 if publisher:
                     publisher.send(record)
                 if evidence:
-                    evidence.save(sighting.burst, record)
+                    evidence.save(sighting.burst, record, sighting.receiver)
                 printer.print(record)
 
         with self._opened(identifier.profile), ExitStack() as stack:
+            stack.callback(identifier.finish)
             if evidence:
                 evidence.open()
                 stack.callback(evidence.close)
-            self._watch(identifier.profile, process, printer.summary)
+            self._watch(identifier.profile, process, printer.summary, options["receiver"])
 
     def enroll(
         self,
@@ -95,6 +96,7 @@ class Session:
         count: int | None,
         profile: str | None,
         model: str | None,
+        receiver: str | None,
         compute: Compute,
     ) -> Enrolled:
         """What was heard is enrolled however the listening ends."""
@@ -122,12 +124,12 @@ class Session:
             if identifier is None:
                 method = settled(method, self._source.timeline.segment, self._carrier)
             try:
-                self._watch(method.profile, process, summary)
+                self._watch(method.profile, process, summary, receiver)
             except SourceLostError as error:
                 if not gathering.sightings:
                     raise
                 self.lost = error
-        return gathering.enroll(gallery, method, self._source.receiver)
+        return gathering.enroll(gallery, method)
 
     def record(self, out: Path, as_integers: bool) -> None:
         recorder = Recorder(out, as_integers)
@@ -185,10 +187,11 @@ class Session:
         profile: Profile,
         process: Callable[[list[Sighting]], None],
         summary: Callable[[], str],
+        receiver: str | None = None,
     ) -> None:
         source = self._source
         on_overload = self._live.on_overload or ("drop" if source.keeps_time else "wait")
-        finder = BurstFinder(profile, source.name, self._carrier, warn)
+        finder = BurstFinder(profile, source.name, self._carrier, warn, receiver or source.receiver)
         watch = Watch(finder, source.timeline, process, on_overload, show_status=True)
         self._meter = watch.meter
         watch.open()

@@ -91,8 +91,11 @@ class Gathering:
                 "the tuning and the gain with `fssei detect`."
             )
         in_order = sorted(_apart(self.sightings), key=lambda sighting: sighting.source)
+        stated = {sighting.source: sighting.receiver for sighting in in_order}
         sources = [
-            Heard(source, receiver, list(sightings), lambda start, end: self.device)
+            Heard(
+                source, receiver or stated[source], list(sightings), lambda start, end: self.device
+            )
             for source, sightings in groupby(in_order, lambda sighting: sighting.source)
         ]
         (report,) = enroll_heard(gallery, method, sources)

@@ -43,6 +43,7 @@ def folder_name(device: str) -> str:
 class _File:
     data_path: Path
     sample_rate: float
+    receiver: str | None
     opened_at: float = field(default_factory=time.monotonic)
     length: int = 0
     captures: list[Fields] = field(default_factory=list)
@@ -64,6 +65,7 @@ class _File:
                 "fssei burst sink",
                 self.captures,
                 self.annotations,
+                self.receiver,
             )
         except OSError:  # what was there stays a valid recording
             if before:
@@ -98,7 +100,7 @@ class BurstArchive:
     def holds_much(self) -> bool:
         return self._unwritten_bytes > _MAX_UNWRITTEN_BYTES
 
-    def add(self, burst: Burst, record: Identification) -> bool:
+    def add(self, burst: Burst, record: Identification, receiver: str | None) -> bool:
         """Whether there was room. It reaches the disk with the next `flush`."""
         # The receiver's DC was measured on the air around the burst, which is not saved.
         data = np.asarray(burst.samples - burst.receiver_dc, "<c8").tobytes()
@@ -110,7 +112,7 @@ class BurstArchive:
         cost = len(data) + len(json.dumps([annotation, capture])) + 40  # and the two offsets
         if not self._make_room(cost + _FILE_OVERHEAD_BYTES):
             return False
-        file = self._file_for(burst, record)
+        file = self._file_for(burst, record, receiver)
         place = {"core:sample_start": file.length}
         file.captures.append(capture | place)
         file.annotations.append(annotation | place)
@@ -148,12 +150,14 @@ class BurstArchive:
             and (bool(file.unwritten) or file.data_path.exists())  # a user may move it away
         )
 
-    def _file_for(self, burst: Burst, record: Identification) -> _File:
-        key = (record.verdict, record.device, record.source, burst.sample_rate)
+    def _file_for(self, burst: Burst, record: Identification, receiver: str | None) -> _File:
+        key = (record.verdict, record.device, record.source, receiver, burst.sample_rate)
         if key not in self._open or not self._takes_more(self._open[key]):
             folder = self.folder / record.verdict / folder_name(record.device or "")
             name = f"bursts-{datetime.now(UTC):%Y%m%dT%H%M%S%f}Z-{secrets.token_hex(2)}"
-            file = self._open[key] = _File(folder / f"{name}{DATA_SUFFIX}", burst.sample_rate)
+            file = self._open[key] = _File(
+                folder / f"{name}{DATA_SUFFIX}", burst.sample_rate, receiver
+            )
             self._sizes[file.data_path] = _FILE_OVERHEAD_BYTES
             self._used += _FILE_OVERHEAD_BYTES
         return self._open[key]

@@ -175,4 +175,5 @@ class PanelWidget(QWidget):
         elif answer.get("command") == "enroll":
             self._roster.forget([stranger] if stranger else [])
             taken = _number(answer.get("taken"), ",")
-            self.message.setText(printable(f"Enrolled {device}. Bursts taken: {taken}."))
+            alike = f" It looks like {other}." if (other := answer.get("looks_like")) else ""
+            self.message.setText(printable(f"Enrolled {device}. Bursts taken: {taken}.{alike}"))
