@@ -60,7 +60,6 @@ def resident_mb() -> float:
 
 
 def soak(path: str, seconds: float) -> dict[str, float]:
-    logging.getLogger("gr_fssei").setLevel(logging.ERROR)
     rng = np.random.default_rng(0)
     air = receive(WifiFleet().draw(1, rng)[0].transmit(200, rng), rng, gap=100).samples
     with tempfile.TemporaryDirectory() as scratch:
@@ -92,6 +91,8 @@ def soak(path: str, seconds: float) -> dict[str, float]:
 if __name__ == "__main__":
     duration = float(sys.argv[1]) if sys.argv[1:] else 600
     for path in sys.argv[2:] or PATHS:
-        with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+        with ProcessPoolExecutor(
+            1, get_context("spawn"), logging.disable, (logging.WARNING,)
+        ) as fresh:
             for name, figure in fresh.submit(soak, path, duration).result().items():
                 print(f"{path}, {name}: {figure:,.1f}".removesuffix(".0"), flush=True)

@@ -27,6 +27,7 @@ class BurstTap(gr.sync_block):
         # The multiple makes the scheduler allocate a large buffer. `start` lifts it again, since
         # it would also hold back the stream's tail.
         self.set_output_multiple(_BUFFER_SAMPLES)
+        lifetime.hold(self)
 
     def start(self) -> bool:
         lifetime.hold(self)
