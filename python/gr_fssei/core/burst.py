@@ -69,3 +69,4 @@ class Sighting:
     """Why the burst cannot be trusted, where finding it already showed that."""
     receiver: str | None = None
     """The name that the source gives its receiver."""
+    claimed_id: str | None = None

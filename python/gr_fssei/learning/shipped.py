@@ -18,6 +18,7 @@ from gr_fssei.learning.trainer import Trainer, new_encoder
 from gr_fssei.model.bundle import PROJECTION, SHIPPED, Architecture, ModelCard, save_model
 from gr_fssei.model.runtime import FrozenEncoder, one_thread
 from gr_fssei.pipeline.fingerprint import join, measured
+from gr_fssei.signals.adsb.synthesise import AdsbFleet
 from gr_fssei.signals.generic.measure import MODULATIONS
 from gr_fssei.signals.generic.synthesise import SensorFleet
 from gr_fssei.signals.profile import Profile
@@ -69,6 +70,23 @@ _WIDE = replace(
     delay_spread_s=(20e-9, 90e-9),
 )
 _TWINS = replace(_WIDE, frames=((63, 12), (14, 6)), twins=True, quirk_size=1.2, ageing=0.01)
+_AIRCRAFT = AdsbFleet()
+_AGEING_AIRCRAFT = replace(_AIRCRAFT, drift_hz=15e3, ageing=0.05, echo=0.06, ringing=0.03)
+_ANY_AIRCRAFT = replace(
+    _AIRCRAFT,
+    rise_s=(30e-9, 130e-9),
+    fall_s=(30e-9, 240e-9),
+    width_s=70e-9,
+    am_pm=0.45,
+    ageing=0.01,
+)
+
+
+def _aircraft(fleet: AdsbFleet, makes: int, units: int, sessions: int, *rates: float) -> list[Plan]:
+    return [
+        Plan(replace(fleet, sample_rate=rate), makes, units, sessions, 4, (15, 35))
+        for rate in rates
+    ]
 
 
 def _schedule(steps: int, episodes: int, ways: int, shots: int) -> Schedule:
@@ -139,6 +157,22 @@ CURRICULA = {
         encoder_doubt=30,
         # Units that run on a crystal differ in little but their carrier: see docs/accuracy.md.
         sibling_shares=(1.0, 0.06, 0.06),
+    ),
+    "adsb": Curriculum(
+        _schedule(steps=4000, episodes=1, ways=24, shots=3),
+        training=_aircraft(_ANY_AIRCRAFT, 12, 32, 2, 10e6, 20e6, 40e6)
+        + _aircraft(replace(_ANY_AIRCRAFT, twins=True, ringing=0.08), 20, 32, 2, 10e6, 20e6, 40e6),
+        plain=_aircraft(_AIRCRAFT, 1, 200, 2, 20e6),
+        rough=_aircraft(_AGEING_AIRCRAFT, 1, 200, 3, 10e6, 20e6, 40e6),
+        steady=[
+            [Plan(_AIRCRAFT, 1, 1500, 2, 8), Plan(_AIRCRAFT, 1, 300, 2, 8, (10, 35))],
+            [Plan(_AIRCRAFT, 1, 600, 2, 6, (10, 15))],
+            _aircraft(_AIRCRAFT, 1, 600, 2, 2e6, 2.4e6),
+            _aircraft(_AIRCRAFT, 1, 600, 2, 8e6),
+        ],
+        rough_shares=(0.05,),
+        sibling_shares=(1.0,),
+        encoder_doubt=5,
     ),
 }
 

@@ -11,6 +11,7 @@ from gr_fssei.core.progress import Progress, no_progress
 from gr_fssei.learning.reception import Air, receive
 from gr_fssei.recordings.recording import Annotation
 from gr_fssei.recordings.sigmf_writer import write_sigmf
+from gr_fssei.signals.adsb.synthesise import AdsbFleet
 from gr_fssei.signals.generic.measure import MODULATIONS
 from gr_fssei.signals.generic.synthesise import SensorFleet
 from gr_fssei.signals.profile import Profile
@@ -25,6 +26,8 @@ def fleet_for(profile: Profile, modulation: str) -> Fleet:
         raise UsageError(f"{modulation} is not a modulation. Use one of {', '.join(MODULATIONS)}.")
     if profile.family == "wifi":
         return WifiFleet(sample_rate=profile.sample_rate or 0, gap=_RAW_WINDOW_GAP)
+    if profile.family == "adsb":
+        return AdsbFleet(sample_rate=profile.sample_rate or AdsbFleet().sample_rate)
     return SensorFleet(modulation, shape_spread=0.5)
 
 

@@ -109,7 +109,7 @@ def detection_fields(sightings: Sequence[Sighting], analysis: Analysis) -> list[
             sighting.segment.center_frequency,
             snr_db if math.isfinite(snr_db) else None,
             cfo_hz if math.isfinite(cfo_hz) else None,
-            None,
+            sighting.claimed_id,
         )
         for sighting, snr_db, cfo_hz in rows
     ]

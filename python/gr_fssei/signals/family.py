@@ -22,6 +22,7 @@ class Span(NamedTuple):
     noise_power: float
     receiver_dc: complex
     defect: str | None = None
+    claimed_id: str | None = None
 
 
 class Detector(Protocol):
@@ -66,6 +67,21 @@ class Analysis:
     """The noise in each slice, relative to the signal. NaN keeps a slice out of the score."""
     defects: list[str | None]
 
+    @classmethod
+    def blank(cls, count: int, flaws: int, window: int) -> "Analysis":
+        """To be filled in a row at a time."""
+        return cls(
+            values=np.full((count, flaws), np.nan),
+            sigmas=np.full((count, flaws), np.nan),
+            modulations=np.zeros(count, np.int64),
+            snr_db=np.full(count, np.nan),
+            cfo_hz=np.full(count, np.nan),
+            band_hz=np.full((count, 2), np.nan),
+            slices=np.zeros((count, window), np.complex64),
+            slice_noise=np.full(count, np.nan),
+            defects=[None] * count,
+        )
+
 
 @dataclass(frozen=True, slots=True)
 class Family:
@@ -81,3 +97,8 @@ class Family:
     detector: Callable[[Any, float, bool], Detector]
     """Takes the profile, the working rate, and whether the segment is ready cut."""
     analyse: Callable[[Sequence[Burst]], Analysis]
+    min_sample_rate: float = 0
+    has_addresses: bool = False
+    """Its detector reads the address that a burst claims."""
+    payload: Callable[[Burst], NDArray[np.uint8]] | None = None
+    """A burst's bits, always as many, for the control of an evaluation that sees nothing else."""

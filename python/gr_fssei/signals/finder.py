@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from gr_fssei.core.burst import Burst, FrontEnd, Samples, Segment, Sighting
 from gr_fssei.core.errors import ErrorHandler, RecordingError, raise_error
 from gr_fssei.core.jit import kernel
+from gr_fssei.core.units import format_hertz
 from gr_fssei.signals.buffer import SampleBuffer
 from gr_fssei.signals.family import Span
 from gr_fssei.signals.profile import Profile
@@ -92,6 +93,11 @@ class _SegmentScanner:
         self._source = source
         self._front_end = front_end
         self._tuning = plan_tuning(profile, source, segment, carrier)
+        if segment.sample_rate < (lowest := family_of(profile).min_sample_rate):
+            raise RecordingError(
+                f"{source} has {format_hertz(segment.sample_rate, 'S/s')}, and {profile.name} "
+                f"needs at least {format_hertz(lowest, 'S/s')}. Record faster."
+            )
         self._tuner = Tuner(self._tuning) if self._tuning.changes_samples else None
         self._ratio = float(self._tuner.ratio) if self._tuner else 1.0
         self._received = SampleBuffer()
@@ -153,7 +159,14 @@ class _SegmentScanner:
         )
         origin = self.segment.start_offset
         return Sighting(
-            burst, self._source, self.segment, burst_id, origin + start, origin + end, defect
+            burst,
+            self._source,
+            self.segment,
+            burst_id,
+            origin + start,
+            origin + end,
+            defect,
+            claimed_id=span.claimed_id,
         )
 
 

@@ -30,18 +30,7 @@ _WINDOW_STEP_S = 4e-6
 
 
 def analyse(bursts: Sequence[Burst]) -> Analysis:
-    count = len(bursts)
-    analysis = Analysis(
-        values=np.full((count, len(FLAWS)), np.nan),
-        sigmas=np.full((count, len(FLAWS)), np.nan),
-        modulations=np.zeros(count, np.int64),
-        snr_db=np.full(count, np.nan),
-        cfo_hz=np.full(count, np.nan),
-        band_hz=np.full((count, 2), np.nan),
-        slices=np.zeros((count, WINDOW), np.complex64),
-        slice_noise=np.full(count, np.nan),
-        defects=[None] * count,
-    )
+    analysis = Analysis.blank(len(bursts), len(FLAWS), WINDOW)
     for row, burst in enumerate(bursts):
         _analyse_one(burst, analysis, row)
     return analysis

@@ -19,9 +19,11 @@ _CODE_SIGNS = np.array(
     np.float32,
 )
 _FIRST_SIGNS, _SECOND_SIGNS = _CODE_SIGNS[:64:2].T.copy()
-_PLACES = np.zeros((max(size for _, _, size in ofdm.RATES.values()) + 1, 7, 288), np.int16)
-for _, _bits, _size in ofdm.RATES.values():
-    _PLACES[_size, _bits, : 48 * _bits] = ofdm.coded_places(_bits, _size)
+_SIZES = [rate[1:] for rate in ofdm.RATES.values()] + ofdm.HT_RATES
+_PLACES = np.zeros((max(size for _, size in _SIZES) + 1, 312), np.int16)  # no two share a size
+for _bits, _size in _SIZES:
+    _coded = ofdm.coded_places(_bits, _size)
+    _PLACES[_size, : _coded.size] = _coded
 # Noise corrects about 0.25 of the redundant bits. Decoding starts to fail at about 0.12.
 _MAX_CORRECTED = 0.11
 
@@ -30,6 +32,11 @@ _MAX_CORRECTED = 0.11
 def half_spacing(bits: int) -> float:
     """Half the distance between neighbouring points of a constellation of unit power."""
     return 1.0 if bits == 1 else np.sqrt(1.5 / ((1 << bits) - 1))
+
+
+@vector_kernel
+def nearest_level(value: float, half: float, levels: int) -> float:
+    return half * min(max(2 * np.floor(value / (2 * half)) + 1, 1 - levels), levels - 1)
 
 
 @vector_kernel
@@ -63,10 +70,11 @@ def viterbi(soft: Soft, terminated: bool) -> tuple[NDArray[np.uint8], float]:
 def soft_bits(points: Spectrum, strength: Floats, bits: int, bits_per_symbol: int) -> Soft:
     """`points` has a row a symbol, and `strength` is the channel's power on each subcarrier."""
     soft = np.zeros((len(points), 2 * bits_per_symbol), np.float32)
-    places, axis_bits = _PLACES[bits_per_symbol, bits], (bits + 1) // 2
+    places, axis_bits = _PLACES[bits_per_symbol], (bits + 1) // 2
     scale, weights = 1 / half_spacing(bits), strength / strength.mean()
+    bins = ofdm.DATA_BINS if bits_per_symbol % 26 else ofdm.HT_DATA_BINS
     for row in range(len(points)):
-        for index, k in enumerate(ofdm.DATA_BINS):
+        for index, k in enumerate(bins):
             for axis in range(bits // axis_bits):
                 value = scale * (points[row, k].imag if axis else points[row, k].real)
                 for bit in range(axis_bits):
@@ -82,7 +90,7 @@ def correct(
     """Write the nearest codeword's points into `sent`. Tells whether it is near enough to trust."""
     soft = soft_bits(points, strength, bits, bits_per_symbol)
     words = viterbi(soft, False)[0]
-    places, axis_bits = _PLACES[bits_per_symbol, bits], (bits + 1) // 2
+    places, axis_bits = _PLACES[bits_per_symbol], (bits + 1) // 2
     half, corrected = half_spacing(bits), 0
     for row in range(len(points)):
         for index, k in enumerate(ofdm.DATA_BINS):

@@ -5,7 +5,7 @@ import numpy as np
 from gr_fssei.core.jit import vector_kernel
 from gr_fssei.signals.wifi import coding, ofdm
 from gr_fssei.signals.wifi.header import Header
-from gr_fssei.signals.wifi.ofdm import FFT_SIZE, power
+from gr_fssei.signals.wifi.ofdm import FFT_SIZE, power, turn
 from gr_fssei.signals.wifi.symbols import (
     LONG_TIME,
     TIMES,
@@ -14,17 +14,11 @@ from gr_fssei.signals.wifi.symbols import (
     expect,
     find_cubic,
     fit_gain,
-    turn,
 )
 
 _DISTORTION = 0.002  # allowed for, beside the noise, when judging whether decisions will hold
 _SAFE_SIGMAS = 2.8
 _MIN_SAFE_SUBCARRIERS = 30
-
-
-@vector_kernel
-def _nearest_level(value: float, half: float, levels: int) -> float:
-    return half * min(max(2 * np.floor(value / (2 * half)) + 1, 1 - levels), levels - 1)
 
 
 @vector_kernel
@@ -43,8 +37,8 @@ def _decide(frame: Frame, row: int, bits: int, image: complex, cubic: complex) -
     for k in ofdm.DATA_BINS:
         point = points[k] - image * points[-k].conjugate() - cubic * frame.cubic[row, k]
         real, imag = (
-            _nearest_level(point.real, half, levels),
-            _nearest_level(point.imag, half, levels),
+            coding.nearest_level(point.real, half, levels),
+            coding.nearest_level(point.imag, half, levels),
         )
         decision = complex(real, imag) if bits > 1 else 1j * imag if rotated else real + 0j
         changed |= decision != sent[k]

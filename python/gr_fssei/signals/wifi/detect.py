@@ -11,6 +11,7 @@ from gr_fssei.core.jit import vector_kernel
 from gr_fssei.signals.buffer import SampleBuffer
 from gr_fssei.signals.family import Span
 from gr_fssei.signals.wifi import ofdm, short_field
+from gr_fssei.signals.wifi.address import transmitter_address
 from gr_fssei.signals.wifi.header import read_signal_field, read_training
 from gr_fssei.signals.wifi.ofdm import FFT_SIZE, LONG_START, power
 
@@ -34,10 +35,11 @@ class WifiDetector:
         self._owes_a_frame = ready_cut
         self._position = -_SEARCH  # the first block not yet tried
         self._last_start = -float(ofdm.PREAMBLE)
+        self._unfinished: list[tuple[Span, int, float]] = []  # each with its start and its offset
 
     @property
     def needed_from(self) -> int:
-        return self._position - _HISTORY
+        return min([self._position - _HISTORY, *(s.keep_start for s, _, _ in self._unfinished[:1])])
 
     def scan(self, buffer: SampleBuffer, final: bool) -> list[Span]:
         if (
@@ -47,14 +49,27 @@ class WifiDetector:
         ):
             noise = float(np.var(buffer.between(48, 136) - buffer.between(64, 152))) / 2
             return [Span(0, buffer.end, 0, buffer.end, noise, 0j)]
+        self._find(buffer, final)
+        spans = []
+        for span, first, offset in self._unfinished:
+            if span.end + MARGIN > buffer.end and not final:
+                break  # its address needs all of it, and later frames keep their turn
+            frame = buffer.padded(first - MARGIN, min(span.end + MARGIN, buffer.end))
+            address = transmitter_address(frame, MARGIN, span.receiver_dc, offset)
+            spans.append(span._replace(claimed_id=address))
+        del self._unfinished[: len(spans)]
+        if final and self._owes_a_frame and buffer.end <= _LONGEST:
+            spans.append(Span(0, buffer.end, 0, 0, 0.0, 0j, "no preamble"))
+        return spans
+
+    def _find(self, buffer: SampleBuffer, final: bool) -> None:
         blocks = (buffer.end - self._position - (0 if final else _LOOKAHEAD)) // _BLOCK
         if blocks <= 0:
-            return []
-        origin = self.needed_from
+            return
+        origin = self._position - _HISTORY
         self._position += blocks * _BLOCK
-        spans = []
         window = buffer.padded(origin, self._position + _LOOKAHEAD)
-        for start, fraction, length, noise, dc_i, dc_q in _find_frames(window, blocks).tolist():
+        for start, fraction, length, noise, *dc, offset in _find_frames(window, blocks).tolist():
             first = origin + int(start)
             if first - self._last_start < ofdm.PREAMBLE // 2:
                 continue
@@ -63,13 +78,9 @@ class WifiDetector:
             cut_off = first < -MARGIN or first + ofdm.PREAMBLE - MARGIN > buffer.end
             held_end = first + min(int(length), _LONGEST)
             end = first + int(length) if held_end <= buffer.end else buffer.end
-            dc, defect = complex(dc_i, dc_q), "cut off" if cut_off else None
-            spans.append(
-                Span(first + fraction, end, first - MARGIN, held_end + MARGIN, noise, dc, defect)
-            )
-        if final and self._owes_a_frame and buffer.end <= _LONGEST:
-            spans.append(Span(0, buffer.end, 0, 0, 0.0, 0j, "no preamble"))
-        return spans
+            kept, defect = (first - MARGIN, held_end + MARGIN), "cut off" if cut_off else None
+            span = Span(first + fraction, end, *kept, noise, complex(*dc), defect)
+            self._unfinished.append((span, first, offset))
 
 
 @vector_kernel
@@ -175,13 +186,13 @@ def _match_long_field(samples: Samples, offset: float) -> tuple[int, float, floa
 
 @vector_kernel
 def _find_frames(window: Samples, blocks: int) -> Floats:
-    """A row a frame: start, its fraction, length, noise power, and the DC's two parts."""
+    """A row a frame: start, its fraction, length, noise power, the DC's two parts, and offset."""
     first = _HISTORY - _RIVALS * _BLOCK
     metric = _short_field_metric(
         _block_sums(window[first:].view(np.float32), blocks + 2 * _RIVALS + 4)
     )
     strength = metric[0]
-    frames = np.empty((blocks // _RIVALS + 1, 6))
+    frames = np.empty((blocks // _RIVALS + 1, 7))
     count = 0
     for block in range(_RIVALS, _RIVALS + blocks):
         if strength[block] < _TRIGGER**2:
@@ -206,7 +217,7 @@ def _find_frames(window: Samples, blocks: int) -> Floats:
         symbols = read_signal_field(window, start, dc, offset).symbols
         length = ofdm.HEADER + symbols * ofdm.SYMBOL if symbols else ofdm.PREAMBLE
         for column, value in enumerate(
-            (float(start), fraction, float(length), noise, dc.real, dc.imag)
+            (float(start), fraction, float(length), noise, dc.real, dc.imag, offset)
         ):
             frames[count, column] = value
         count += 1

@@ -14,7 +14,7 @@ from gr_fssei.signals.wifi import ofdm
 from gr_fssei.signals.wifi.channel import SHAPES, shapes_at
 from gr_fssei.signals.wifi.demodulate import follow_symbols, settle_symbols
 from gr_fssei.signals.wifi.header import BACKOFF, read_signal_field
-from gr_fssei.signals.wifi.ofdm import FFT_SIZE, USED_BINS, Spectrum, power
+from gr_fssei.signals.wifi.ofdm import FFT_SIZE, USED_BINS, Spectrum, power, turn
 from gr_fssei.signals.wifi.symbols import (
     LONG_TIME,
     TIMES,
@@ -24,7 +24,6 @@ from gr_fssei.signals.wifi.symbols import (
     fit_gain,
     read_row,
     repeat_weights,
-    turn,
 )
 
 _SHAPES = shapes_at(ofdm.SUBCARRIER)

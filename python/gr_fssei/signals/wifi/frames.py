@@ -13,7 +13,9 @@ Bits = NDArray[np.uint8]
 _SCRAMBLER = ofdm.scrambler_sequence()
 
 
-def random_frames(count: int, length: int, rate_mbps: int, rng: np.random.Generator) -> Spectrum:
+def random_frames(
+    count: int, length: int, rate_mbps: int, rng: np.random.Generator, address: int = 0
+) -> Spectrum:
     """The SIGNAL and data symbols of `count` data frames of `length` bytes, FCS included."""
     rate_bits, bits_per_subcarrier, bits_per_symbol = ofdm.RATES[rate_mbps]
     header = (
@@ -23,6 +25,7 @@ def random_frames(count: int, length: int, rate_mbps: int, rng: np.random.Genera
     signal = _modulate(np.tile(np.array(header, np.uint8), (count, 1)), 1, 24)
 
     bodies = [b"\x08\x00" + rng.bytes(length - 6) for _ in range(count)]
+    bodies = [(b[:10] + address.to_bytes(6, "big") + b[16:])[: length - 4] for b in bodies]
     octets = b"".join(body + zlib.crc32(body).to_bytes(4, "little") for body in bodies)
     tail = ofdm.SERVICE_BITS + 8 * length
     symbols = -(-(tail + ofdm.TAIL_BITS) // bits_per_symbol)

@@ -59,7 +59,7 @@ def read_training(samples: Samples, start: int, dc: complex) -> tuple[float, flo
 
 
 @vector_kernel
-def _read_symbol(
+def read_symbol(
     samples: Samples, start: int, time: int, dc: complex, offset: float, spectrum: Spectrum
 ) -> None:
     """The spectrum of the 64 samples `time` after the frame's start, with the offset removed."""
@@ -86,7 +86,7 @@ def read_signal_field(samples: Samples, start: int, dc: complex, offset: float) 
         return Header(0, 0, 0, 0)
     spectra = np.empty((3, FFT_SIZE), np.complex128)
     for row, time in enumerate((LONG_START, LONG_START + FFT_SIZE, SIGNAL_START)):
-        _read_symbol(samples, start, time, dc, offset, spectra[row])
+        read_symbol(samples, start, time, dc, offset, spectra[row])
     matched = spectra[2]
     for k in range(FFT_SIZE):
         matched[k] *= ((spectra[0, k] + spectra[1, k]) * ofdm.LONG_SPECTRUM[k]).conjugate()

@@ -21,6 +21,7 @@ PILOT_BINS = np.array([-21, -7, 7, 21]) % FFT_SIZE
 PILOT_VALUES = np.array([1.0, 1.0, 1.0, -1.0])
 USED_BINS = np.array([k for k in range(-26, 27) if k]) % FFT_SIZE
 DATA_BINS = USED_BINS[~np.isin(USED_BINS, PILOT_BINS)]
+HT_DATA_BINS = np.r_[-28, -27, SUBCARRIER[DATA_BINS], 27, 28] % FFT_SIZE
 
 # Mb/s: the RATE bits (first sent is highest), coded bits a subcarrier, data bits a symbol.
 RATES = {
@@ -33,10 +34,17 @@ RATES = {
     48: (0b0001, 6, 192),
     54: (0b0011, 6, 216),
 }
+# The same two sizes for 802.11n, by MCS (19.5).
+HT_RATES = [(1, 26), (2, 52), (2, 78), (4, 104), (4, 156), (6, 208), (6, 234), (6, 260)]
 SERVICE_BITS = 16
 TAIL_BITS = 6
 CODE_POLYNOMIALS = (0o133, 0o171)  # the newest bit is the highest of the seven
-_PUNCTURING = {1 / 2: [1, 1], 2 / 3: [1, 1, 1, 0], 3 / 4: [1, 1, 1, 0, 0, 1]}
+_PUNCTURING = {
+    1 / 2: [1, 1],
+    2 / 3: [1, 1, 1, 0],
+    3 / 4: [1, 1, 1, 0, 0, 1],
+    5 / 6: [1, 1, 1, 0, 0, 1, 1, 0, 0, 1],
+}
 
 
 def _signs(text: str) -> NDArray[np.float64]:
@@ -47,6 +55,8 @@ SHORT_SPECTRUM = np.zeros(FFT_SIZE, complex)
 SHORT_SPECTRUM[USED_BINS[USED_BINS % 4 == 0]] = _signs("+-+--+--++++") * (1 + 1j) * (13 / 6) ** 0.5
 LONG_SPECTRUM = np.zeros(FFT_SIZE, complex)
 LONG_SPECTRUM[USED_BINS] = _signs("++--++-+-++++++--++-+-++++" + "+--++-+-+-----++--+-+-++++")
+HT_LONG_SPECTRUM = LONG_SPECTRUM.copy()
+HT_LONG_SPECTRUM[[-28, -27, 27, 28]] = _signs("++--")
 
 
 def scrambler_sequence() -> NDArray[np.uint8]:
@@ -60,20 +70,21 @@ def scrambler_sequence() -> NDArray[np.uint8]:
 PILOT_POLARITY = 1.0 - 2.0 * scrambler_sequence()
 
 
-def interleaver(bits_per_subcarrier: int) -> NDArray[np.int64]:
+def interleaver(bits_per_subcarrier: int, subcarriers: int = 48) -> NDArray[np.int64]:
     """Where in its symbol each coded bit is sent."""
-    size = 48 * bits_per_subcarrier
+    size, columns = subcarriers * bits_per_subcarrier, {48: 16, 52: 13}[subcarriers]
     group = max(bits_per_subcarrier // 2, 1)
     coded = np.arange(size)
-    spread = size // 16 * (coded % 16) + coded // 16
-    return group * (spread // group) + (spread + size - 16 * spread // size) % group
+    spread = size // columns * (coded % columns) + coded // columns
+    return group * (spread // group) + (spread + size - columns * spread // size) % group
 
 
 def coded_places(bits_per_subcarrier: int, bits_per_symbol: int) -> NDArray[np.int64]:
     """For each bit of a symbol as it is sent, its place in the output of the rate-1/2 code."""
-    pattern = _PUNCTURING[bits_per_symbol / (48 * bits_per_subcarrier)]
+    subcarriers = 48 if bits_per_symbol % 26 else 52
+    pattern = _PUNCTURING[bits_per_symbol / (subcarriers * bits_per_subcarrier)]
     kept = np.flatnonzero(np.resize(pattern, 2 * bits_per_symbol))
-    return kept[np.argsort(interleaver(bits_per_subcarrier))]
+    return kept[np.argsort(interleaver(bits_per_subcarrier, subcarriers))]
 
 
 def periodic_waveform(spectrum: Spectrum, times: NDArray[np.float64]) -> Spectrum:
@@ -128,3 +139,12 @@ def inverse_fft(values: Spectrum) -> None:
 @vector_kernel
 def power(value: complex) -> float:
     return value.real * value.real + value.imag * value.imag
+
+
+@vector_kernel
+def turn(spectrum: Spectrum, radians_per_subcarrier: float) -> None:
+    step, rotation = np.exp(1j * radians_per_subcarrier), 1.0 + 0j
+    for k in range(1, 29):
+        rotation *= step
+        spectrum[k] *= rotation
+        spectrum[FFT_SIZE - k] *= rotation.conjugate()

@@ -139,12 +139,3 @@ def fit_gain(frame: Frame, row: int) -> tuple[float, float, float]:
     frame.gains[row] = gain
     error = (total - power(gain) * energy) / count
     return error, (tilted * gain.conjugate()).imag, inertia - moment**2 / energy
-
-
-@vector_kernel
-def turn(spectrum: Spectrum, radians_per_subcarrier: float) -> None:
-    step, rotation = np.exp(1j * radians_per_subcarrier), 1.0 + 0j
-    for k in range(1, 27):
-        rotation *= step
-        spectrum[k] *= rotation
-        spectrum[FFT_SIZE - k] *= rotation.conjugate()

@@ -13,6 +13,7 @@ from gr_fssei.signals.wifi.ofdm import FFT_SIZE, Spectrum
 from gr_fssei.signals.wifi.quirks import Distortion, Quirk
 
 _OVERSAMPLING = 2  # room for the amplifier's products
+_LOCAL_ADDRESS = 2 << 40
 _MARGIN = 24  # samples of quiet on each side of a frame, for the channel's tails
 _PREAMBLE = ofdm.preamble_waveform(_OVERSAMPLING).astype(np.complex64)
 _FROM_LONG_FIELD = np.arange(-160, 160, 1 / _OVERSAMPLING)
@@ -61,8 +62,12 @@ class WifiFleet:
             radios = radios[:1] * count
             kinds = [kinds[index] for index in rng.permutation(len(kinds))[:2]]
         return [
-            replace(radio, quirks=tuple(kind(rng, self.quirk_size) for kind in kinds))
-            for radio in radios
+            replace(
+                radio,
+                quirks=tuple(kind(rng, self.quirk_size) for kind in kinds),
+                address=_LOCAL_ADDRESS + (hash(radio.carrier_ppm) + unit) % (1 << 40),
+            )
+            for unit, radio in enumerate(radios)
         ]
 
     def _radio(self, rng: np.random.Generator) -> "WifiRadio":
@@ -95,12 +100,13 @@ class WifiRadio:
     startup_ppm: float
     settling_s: float
     quirks: tuple[Distortion, ...] = ()
+    address: int = 0
 
     def transmit(self, count: int, rng: np.random.Generator) -> list[Samples]:
         fleet = self.fleet
         ppm = self.carrier_ppm + rng.normal(0, fleet.drift_ppm)
         length, rate_mbps = fleet.frames[rng.integers(len(fleet.frames))]
-        waveforms = _waveforms(random_frames(count, length, rate_mbps, rng), ppm)
+        waveforms = _waveforms(random_frames(count, length, rate_mbps, rng, self.address), ppm)
         seconds = np.arange(waveforms.shape[1]) / (_OVERSAMPLING * fleet.sample_rate)
         sent = self._distort(waveforms, seconds, rng)
 
