@@ -1,7 +1,7 @@
 """Every accuracy figure beside its target: `python benchmarks/accuracy.py [PART...]`.
 
-The parts are wifi, large, limits, encoder, sensors and real. Real recordings are read from
-$FSSEI_DATA. The exit status is 1 if a target is missed.
+The parts are wifi, large, adsb, clones, limits, encoder, sensors and real. Real recordings are
+read from $FSSEI_DATA. The exit status is 1 if a target is missed.
 """
 
 import logging
@@ -12,6 +12,8 @@ from pathlib import Path
 
 import real_captures
 import simulated_fleets
+import spoofing
+from gr_fssei.signals.adsb.synthesise import AdsbFleet
 from gr_fssei.signals.generic.synthesise import SensorFleet
 from gr_fssei.signals.wifi import quirks
 from gr_fssei.signals.wifi.synthesise import WifiFleet
@@ -51,6 +53,26 @@ def large() -> Iterator[Row]:
     yield "Wi-Fi, 1,000 devices", galleries.another_session(4), _named(0.999, 0.95)
     figures = galleries.another_session(4, _WEAK)
     yield "Wi-Fi, 1,000 devices, 10 to 15 dB", figures, _STRANGERS
+
+
+def adsb() -> Iterator[Row]:
+    for rate, devices, count, targets in (
+        (20e6, 216, 8, _named(0.998, 0.97)),
+        (8e6, 216, 3, _STRANGERS),
+        (2e6, 216, 3, _STRANGERS),
+        (2e6, 16, 60, _STRANGERS),
+    ):
+        figures = Galleries(AdsbFleet(rate), "adsb", devices, count).another_session(4)
+        yield f"ADS-B at {rate / 1e6:g} MS/s, {devices} aircraft", figures, targets
+
+
+def clones() -> Iterator[Row]:
+    targets = {
+        "bursts of clones spoofed": (">=", 0.98),
+        "bursts of true devices spoofed": ("<=", 0.01),
+    }
+    for profile in spoofing.FLEETS:
+        yield f"Clones, {profile}", spoofing.clones(profile, 40), targets
 
 
 def limits() -> Iterator[Row]:
@@ -114,6 +136,13 @@ def real() -> Iterator[Row]:
             {},
         )
         yield "wifi-frames", real_captures.wifi_frames(data), {}
+        yield "adsb", real_captures.adsb(data), {"found with their address": (">=", 260)}
+        targets = {"data frames with an address": (">=", 0.95), "spoofed": ("<=", 0.01)}
+        yield (
+            "access point, by its address",
+            real_captures.claimed_access_point(data, scratch),
+            targets,
+        )
         shares = real_captures.shares(real_captures.access_point(data, scratch))
         yield "access point", shares, {"known": (">=", 0.95)}
         shares = real_captures.shares(real_captures.wifi_preambles(data, scratch))
@@ -125,7 +154,9 @@ def real() -> Iterator[Row]:
         )
 
 
-PARTS = {part.__name__: part for part in (wifi, large, limits, encoder, sensors, real)}
+PARTS = {
+    part.__name__: part for part in (wifi, large, adsb, clones, limits, encoder, sensors, real)
+}
 
 
 def missed(figures: dict[str, float], targets: Targets) -> list[str]:

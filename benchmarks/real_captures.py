@@ -149,6 +149,48 @@ def access_point(data: Path, scratch: Path) -> dict[str, int]:
     return dict(verdicts)
 
 
+def claimed_access_point(data: Path, scratch: Path) -> dict[str, float]:
+    """Enrolled by its address from each dot11a recording, and put to all the others."""
+    paths, tally = sorted((data / "wifi-frames").glob("*-meta")), Counter()
+    for path in paths:
+        frames = list(gr_fssei.detect(path, "wifi"))
+        lengths = [frame.end_offset - frame.start_offset for frame in frames]
+        ack = min(lengths) if "dot11a" in path.name else 0  # the others answer with a block ACK
+        tally["data frames"] += sum(length > ack for length in lengths)
+        tally["addressed"] += sum(frame.claimed_id == "e8:de:27:90:6e:42" for frame in frames)
+        if ack:
+            gallery = scratch / f"{path.stem}-claimed.gallery"
+            gr_fssei.enroll(gallery, path, labels="claimed", profile="wifi")
+            records = gr_fssei.identify(gallery, [other for other in paths if other != path])
+            tally.update(record.verdict for record in records if record.claimed_id)
+    queries = sum(tally[verdict] for verdict in get_args(Verdict))
+    return {
+        "data frames with an address": tally["addressed"] / tally["data frames"],
+        "queries": queries,
+        "known": tally["known"] / queries,
+        "spoofed": tally["spoofed"] / queries,
+    }
+
+
+def adsb(data: Path) -> dict[str, int]:
+    records = list(gr_fssei.detect(data / "adsb", "adsb"))
+    found = {(Path(r.source).name, r.start_offset, r.claimed_id) for r in records}
+    with (data / "adsb" / "messages.csv").open() as file:
+        listed = list(csv.DictReader(file))
+    right = sum(
+        any(
+            (row["file"], int(row["start_sample"]) + slip, row["icao"]) in found
+            for slip in range(-3, 4)
+        )
+        for row in listed
+    )
+    return {
+        "listed": len(listed),
+        "found with their address": right,
+        "all found with an address": sum(record.claimed_id is not None for record in records),
+    }
+
+
 def wifi_preambles(data: Path, scratch: Path) -> dict[str, int]:
     gallery, folder = scratch / "preambles.gallery", data / "wifi-preambles"
     gr_fssei.enroll(gallery, folder / "position1", labels="annotations", profile="wifi")

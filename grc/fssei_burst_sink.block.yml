@@ -52,7 +52,7 @@ documentation: |-
 
     Parameters:
     - Folder: It gets a folder for each verdict, and below known one for each device.
-    - Verdicts: Which to save: any of known, unknown, ambiguous and unusable, with commas between.
+    - Verdicts: Which to save: any of known, unknown, ambiguous, spoofed and unusable, with commas between.
     - Cap (MB): On the folder's saved bursts, those of earlier runs included.
     - When Full: Stop saves no more, and counts what it skips. Rotate deletes the oldest.
 

@@ -81,7 +81,7 @@ documentation: |-
     - out: One PDU a burst, with its samples at the model's rate.
 
     Parameters:
-    - Model: The gallery's file, as in every other stage. With no gallery: wifi, generic, oracle, or a model's folder.
+    - Model: The gallery's file, as in every other stage. With no gallery: wifi, generic, adsb, oracle, or a model's folder.
     - Sample Rate: Of the input, until an rx_rate tag says otherwise.
     - Center Frequency: The input's tuning in Hz, until an rx_freq tag says otherwise. None takes it to be on the carrier.
     - On Overload: Wait holds the source back and loses nothing, which suits a file. Drop suits a radio: it counts and logs what it drops.

@@ -35,6 +35,6 @@ documentation: |-
     - out: PDUs with the window, and with snr_db, cfo_hz and measurements.
 
     Parameters:
-    - Model: The gallery's file, as in every other stage. With no gallery: wifi, generic, oracle, or a model's folder.
+    - Model: The gallery's file, as in every other stage. With no gallery: wifi, generic, adsb, oracle, or a model's folder.
 
 file_format: 1

@@ -42,7 +42,7 @@ documentation: |-
     - out: PDUs whose vector is the embedding, in floats.
 
     Parameters:
-    - Model: The gallery's file, as in every other stage. With no gallery: wifi, generic, oracle, or a model's folder.
+    - Model: The gallery's file, as in every other stage. With no gallery: wifi, generic, adsb, oracle, or a model's folder.
     - Compute: Where the encoder runs. Auto takes a CUDA card if there is one.
 
 file_format: 1

@@ -91,6 +91,9 @@ outputs:
 -   domain: message
     id: status
     optional: true
+-   domain: message
+    id: alarms
+    optional: true
 
 asserts:
 - ${ len(gallery) > 0 }
@@ -128,6 +131,7 @@ documentation: |-
     - identity: One dictionary a burst, with verdict, device, confidence and the rest of the record.
     - bursts: The same as a PDU with the burst's samples, for the Burst Sink.
     - status: One answer to each command, with `ok` and `error`.
+    - alarms: One dictionary when other hardware starts to use an enrolled address, and one when it ends.
 
     Parameters:
     - Gallery: The file that `fssei enroll` made. A change to it is picked up within a second.
@@ -138,7 +142,7 @@ documentation: |-
     - Compute: Where the encoder runs. Auto takes a CUDA card if there is one.
     - Carrier: The signal's nominal carrier in Hz, if it is not the gallery's.
     - Source Name: What the records give as their source. Give each sensor its own.
-    - New Gallery For: If the gallery does not exist, an empty one is made for this model (wifi, generic, oracle or a model's folder), to enrol into on the air.
+    - New Gallery For: If the gallery does not exist, an empty one is made for this model (wifi, generic, adsb, oracle or a model's folder), to enrol into on the air.
     - Status Line: Write the rate, the noise floor, clipping and the counts to the console once a second.
     - Pool: Judge each burst with its transmitter's recent ones.
     - Adapt: Let devices follow their drift, and save it in the gallery.

@@ -55,6 +55,9 @@ outputs:
 -   domain: message
     id: status
     optional: true
+-   domain: message
+    id: alarms
+    optional: true
 
 asserts:
 - ${ len(model) > 0 }
@@ -84,6 +87,7 @@ documentation: |-
     - identity: One dictionary a burst, with verdict, device, confidence and the rest of the record.
     - bursts: The same as a PDU with the burst's samples, for the Burst Sink.
     - status: One answer to each command, with `ok` and `error`.
+    - alarms: One dictionary when other hardware starts to use an enrolled address, and one when it ends.
 
     Parameters:
     - Gallery: The file that `fssei enroll` made. A change to it is picked up within a second.

@@ -35,6 +35,6 @@ documentation: |-
     - out: PDUs with the normalised window.
 
     Parameters:
-    - Model: The gallery's file, as in every other stage. With no gallery: wifi, generic, oracle, or a model's folder.
+    - Model: The gallery's file, as in every other stage. With no gallery: wifi, generic, adsb, oracle, or a model's folder.
 
 file_format: 1

@@ -41,7 +41,7 @@ def test_the_main_job(wifi, fssei, tmp_path):
     identified = fssei("identify", gallery, wifi.tomorrow.with_suffix(".sigmf-data"), "--json")
     assert [record["device"] for record in identified.records] == wifi.senders
     assert list(identified.records[0]) == f"{DETECTION} {VERDICT}".split()
-    assert identified.err.endswith("12 bursts: 9 known, 3 unknown\n")
+    assert identified.err.endswith("12 bursts: 9 known, 3 unknown; 0% with no readable address\n")
     detected = fssei("detect", wifi.tomorrow, "--profile", "wifi", "--json").records
     assert detected == [
         {key: record[key] for key in DETECTION.split()} for record in identified.records

@@ -6,7 +6,7 @@ from gr_fssei.core.lazy import loader
 
 if TYPE_CHECKING:
     from gr_fssei.core.errors import FsseiError
-    from gr_fssei.core.records import Detection, Identification
+    from gr_fssei.core.records import Alarm, Detection, Identification
     from gr_fssei.gallery.store import Gallery
     from gr_fssei.learning.evaluation.evaluate import evaluate
     from gr_fssei.learning.training import train
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from gr_fssei.pipeline.receivers import calibrate
 
 __all__ = [
+    "Alarm",
     "Detection",
     "FsseiError",
     "Gallery",
@@ -32,6 +33,7 @@ __all__ = [
 
 # Loaded on first use, so that `fssei --help` pays for neither Numba nor PyTorch.
 _HOMES = {
+    "Alarm": "core.records",
     "Detection": "core.records",
     "FsseiError": "core.errors",
     "Gallery": "gallery.store",

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, StrictInt, ValidationError, model_v
 
 from gr_fssei.core.errors import MessageError, first_problem
 from gr_fssei.core.strict import Strict
-from gr_fssei.pipeline.enrolment import Enrolled
+from gr_fssei.pipeline.harvest import Enrolled
 
 
 def _listed(value: Any) -> Any:

@@ -61,7 +61,10 @@ class conditioner(StageBlock):
         finder = BurstFinder(self._method.profile, place.source, receiver=place.receiver)
         for sighting in finder.feed(place.segment(ready_cut=True), pdu.samples()) + finder.finish():
             own = next(self._memory_of(place.source).ids)
-            yield replace(sighting, burst_id=own if place.burst_id is None else place.burst_id)
+            burst_id = own if place.burst_id is None else place.burst_id
+            yield replace(
+                sighting, burst_id=burst_id, claimed_id=sighting.claimed_id or place.address
+            )
 
     def _on_its_front_end(self, sighting: Sighting) -> Sighting:
         tuning = (sighting.segment.sample_rate, sighting.segment.center_frequency)

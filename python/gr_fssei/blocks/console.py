@@ -11,10 +11,8 @@ from gr_fssei.core.errors import FsseiError, GalleryError, UsageError
 from gr_fssei.core.records import Identification
 from gr_fssei.gallery.store import Gallery, check_name
 from gr_fssei.pipeline.galleries import PathLike
-from gr_fssei.pipeline.identification import Identifier
+from gr_fssei.pipeline.identification import FIXED_WHILE_RUNNING, Identifier
 from gr_fssei.pipeline.on_air import Gathering, RecentBursts
-
-_FIXED_WHILE_RUNNING = ("family", "sample_rate", "raw_window")  # they decide how bursts are cut
 
 
 class Console:
@@ -66,7 +64,7 @@ class Console:
 
     def _carry_out(self, command: Command) -> None:
         stored, profile = self._gallery.setup().profile, self.identifier.profile
-        if any(stored.get(key) != getattr(profile, key) for key in _FIXED_WHILE_RUNNING):
+        if any(stored.get(key) != getattr(profile, key) for key in FIXED_WHILE_RUNNING):
             raise GalleryError(
                 f"{self._gallery.path} now holds another kind of signal. Start the flowgraph again."
             )

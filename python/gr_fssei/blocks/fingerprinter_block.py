@@ -8,6 +8,7 @@ from gr_fssei.core.burst import Sighting
 from gr_fssei.core.defaults import COMPUTE, FALSE_ACCEPT, Compute
 from gr_fssei.core.errors import ErrorHandler
 from gr_fssei.gallery.store import Gallery
+from gr_fssei.pipeline.alarms import AlarmHandler
 from gr_fssei.pipeline.galleries import PathLike
 from gr_fssei.pipeline.on_air import make_empty_gallery
 
@@ -22,6 +23,7 @@ class fingerprinter(StreamBlock, VerdictBlock):
         identity: One dictionary a burst.
         bursts: The same, as a PDU with the burst's samples.
         status: One answer to each command.
+        alarms: One dictionary when the spoofing of an address starts, and one when it ends.
     Parameters:
         gallery: The file that `fssei enroll` made. Changes to it are picked up while running.
         sample_rate: Of the input, in samples a second.
@@ -40,6 +42,7 @@ class fingerprinter(StreamBlock, VerdictBlock):
         adapt: Let devices follow their drift, and save it in the gallery.
         receiver: A name for the receiver, as `fssei gallery calibrate` uses.
         stated_receiver: The source's own name for it, which the gallery need not know.
+        on_alarm: Called with each alarm as well.
     """
 
     def __init__(
@@ -59,6 +62,7 @@ class fingerprinter(StreamBlock, VerdictBlock):
         adapt: bool = False,
         receiver: str | None = None,
         stated_receiver: str | None = None,
+        on_alarm: AlarmHandler | None = None,
     ) -> None:
         given = given_segment(source, sample_rate, center_frequency)
         check_choice("on_overload", on_overload, Overload)
@@ -67,6 +71,7 @@ class fingerprinter(StreamBlock, VerdictBlock):
             make_empty_gallery(gallery, method_of(model, compute), given, hertz("carrier", carrier))
         self._open_console(
             gallery,
+            on_alarm,
             false_accept=false_accept,
             compute=compute,
             pool=pool,

@@ -20,7 +20,7 @@ class identifier(StageBlock, VerdictBlock):
         in: PDUs from `encoder`.
         command: As for `fingerprinter`.
     Output:
-        identity, bursts, status: As for `fingerprinter`.
+        identity, bursts, status, alarms: As for `fingerprinter`.
     Parameters:
         model: The gallery. Changes to it are picked up while running.
         false_accept: The share of strangers' bursts that may get a name.

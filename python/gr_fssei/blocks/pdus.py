@@ -47,6 +47,12 @@ class Place(BaseModel):
     rx_time: Annotated[float | None, BeforeValidator(seconds)] = None
     reason: str | None = None
     receiver: str | None = None
+    claimed_id: bytes | str | None = None
+
+    @property
+    def address(self) -> str | None:
+        claimed = self.claimed_id
+        return claimed.decode(errors="replace") if isinstance(claimed, bytes) else claimed
 
     def segment(self, ready_cut: bool = False) -> Segment:
         frequency = self.center_frequency or None
@@ -137,6 +143,7 @@ class Pdu:
             *offsets,
             place.reason,
             place.receiver,
+            place.address,
         )
 
 
@@ -166,6 +173,7 @@ def sighting_fields(sighting: Sighting, method: Method) -> dict[str, Any]:
         "rx_time": segment.time_at(sighting.start_offset),
         "sample_rate": segment.sample_rate,
         "center_frequency": segment.center_frequency,
+        "claimed_id": sighting.claimed_id and sighting.claimed_id.encode(),
         "reason": sighting.defect,
         "receiver": sighting.receiver,
         "burst": _burst_fields(sighting.burst),

@@ -9,18 +9,27 @@ from gr_fssei.blocks.commands import answer, parse_command
 from gr_fssei.blocks.console import Console
 from gr_fssei.blocks.messages import from_pmt, to_message, to_pmt
 from gr_fssei.core.burst import Sighting
-from gr_fssei.core.records import Identification
+from gr_fssei.core.records import Alarm, Identification
+from gr_fssei.pipeline.alarms import AlarmHandler
 from gr_fssei.pipeline.galleries import PathLike
 
-OUTPUTS = ("identity", "bursts", "status")
+OUTPUTS = ("identity", "bursts", "status", "alarms")
 
 
 class VerdictBlock(Block):
     published = 0
     """Records so far."""
 
-    def _open_console(self, gallery: PathLike, **options: Any) -> None:
-        self._console = Console(gallery, self._reply, **options)
+    def _open_console(
+        self, gallery: PathLike, on_alarm: AlarmHandler | None = None, **options: Any
+    ) -> None:
+        def raise_alarm(alarm: Alarm) -> None:
+            fields = alarm.to_dict() | {"claimed_id": alarm.claimed_id.encode()}
+            self._outlet.publish("alarms", [to_pmt(fields)])
+            if on_alarm:
+                on_alarm(alarm)
+
+        self._console = Console(gallery, self._reply, on_alarm=raise_alarm, **options)
         self._listen("command", self._obey)
 
     def _publish(self, sightings: Sequence[Sighting], records: list[Identification]) -> None:

@@ -15,7 +15,15 @@ from gr_fssei.blocks import defaults
 from gr_fssei.blocks.probes import has_gnu_radio
 from gr_fssei.cli import options
 from gr_fssei.cli.options import Live, with_live_options
-from gr_fssei.cli.output import Problems, percent, print_json, print_records, tell
+from gr_fssei.cli.output import (
+    INPUT_ERROR,
+    Problems,
+    RecordPrinter,
+    percent,
+    print_json,
+    print_records,
+    tell,
+)
 from gr_fssei.core.defaults import COMPUTE, FALSE_ACCEPT
 from gr_fssei.core.errors import UsageError
 from gr_fssei.core.records import Identification
@@ -24,7 +32,7 @@ from gr_fssei.core.text import counted, printable
 if TYPE_CHECKING:
     from gr_fssei.blocks.publisher import Publisher
     from gr_fssei.cli.live import Session
-    from gr_fssei.pipeline.enrolment import Enrolled
+    from gr_fssei.pipeline.harvest import Enrolled
     from gr_fssei.recordings.recording import Hints
 
 
@@ -34,10 +42,14 @@ def _hints(rate: float | None, frequency: float | None, format: str | None) -> "
     return Hints(rate, frequency, format)
 
 
-def _is_live(sources: list[str], live: Live, **live_only: object) -> bool:
+def _is_live(
+    sources: list[str], live: Live, claims: str | None = None, **live_only: object
+) -> bool:
     if any(name == "-" or name.startswith(("uhd:", "soapy:", "zmq:")) for name in sources):
         if len(sources) > 1:
             raise UsageError("Give a live source by itself, with no other source.")
+        if claims:
+            raise UsageError("--claims runs its decoder on recordings. See `fssei record`.")
         return True
     changed = {k: v for k, v in asdict(live).items() if v != getattr(Live(), k)}
     for option, value in (changed | live_only).items():
@@ -73,21 +85,24 @@ def detect(
     frequency: options.Frequency = None,
     format: options.Format = None,
     carrier: options.Carrier = None,
+    claims: options.Claims = None,
     as_json: options.Json = False,
     *,
     live: Live,
 ) -> None:
     """List the bursts, with no gallery."""
     hints = _hints(rate, frequency, format)
-    if _is_live(sources, live):
+    if _is_live(sources, live, claims):
         with _session(sources[0], hints, carrier, live) as session:
             session.detect(str(profile), as_json)
         return
     problems = Problems()
     records = gr_fssei.detect(
-        sources, str(profile), **asdict(hints), carrier=carrier, on_error=problems
+        sources, str(profile), **asdict(hints), carrier=carrier, claims=claims, on_error=problems
     )
-    print_records(records, as_json, problems)
+    from gr_fssei.signals.registry import load_profile
+
+    print_records(records, RecordPrinter(as_json, load_profile(str(profile))), problems)
 
 
 @with_live_options
@@ -101,12 +116,14 @@ def enroll(
         str | None,
         typer.Option("--labels", metavar="HOW", help="Enrol many: " + options.WAYS_TO_LABEL),
     ] = None,
+    only: options.Only = None,
     profile: options.Profile = None,
     model: options.Model = None,
     rate: options.Rate = None,
     frequency: options.Frequency = None,
     format: options.Format = None,
     carrier: options.Carrier = None,
+    claims: options.Claims = None,
     receiver: options.Receiver = None,
     compute: options.ComputeOn = COMPUTE,
     as_json: options.Json = False,
@@ -123,8 +140,8 @@ def enroll(
 ) -> None:
     """Teach a gallery some devices. The first call makes it, and takes --profile or --model."""
     hints = _hints(rate, frequency, format)
-    if _is_live(sources, live, count=count):
-        if name is None or labels is not None:
+    if _is_live(sources, live, claims, count=count):
+        if name is None or labels is not None or only:
             raise UsageError("A live source has no labels. Enrol one device from it, with --name.")
         with _session(sources[0], hints, carrier, live) as session:
             report = session.enroll(gallery, name, count, profile, model, receiver, compute)
@@ -142,9 +159,13 @@ def enroll(
         **asdict(hints),
         carrier=carrier,
         receiver=receiver,
+        only=only,
+        claims=claims,
         compute=compute,
     )
     _print_enrolled(reports, as_json)
+    if any(report.refused for report in reports):
+        raise SystemExit(INPUT_ERROR)
 
 
 def _print_enrolled(reports: list["Enrolled"], as_json: bool) -> None:
@@ -156,6 +177,8 @@ def _print_enrolled(reports: list["Enrolled"], as_json: bool) -> None:
                 f"warning: {source} does not resemble the rest of {report.device}, and was taken "
                 "on trust. If it is from another receiver, run `fssei gallery calibrate` first."
             )
+        if report.refused:
+            tell(f"error: {report.refused}")
         if report.looks_like is not None:
             tell(
                 f"warning: {report.device} looks like {report.looks_like} (expected confusion "
@@ -184,6 +207,9 @@ def identify(
     ] = FALSE_ACCEPT,
     pool: options.Pool = False,
     adapt: options.Adapt = False,
+    alarms: Annotated[
+        bool, typer.Option("--alarms", help="Print each spoofing's start and end, and no records.")
+    ] = False,
     replay: Annotated[
         bool, typer.Option("--replay", help="Send the files through a GNU Radio flowgraph.")
     ] = False,
@@ -194,6 +220,7 @@ def identify(
     frequency: options.Frequency = None,
     format: options.Format = None,
     carrier: options.Carrier = None,
+    claims: options.Claims = None,
     receiver: options.Receiver = None,
     compute: options.ComputeOn = COMPUTE,
     as_json: options.Json = False,
@@ -236,7 +263,12 @@ def identify(
         "receiver": receiver,
         "compute": compute,
     }
-    is_live = _is_live(sources, live, save_bursts=save_bursts)
+    from gr_fssei.pipeline.galleries import profile_of
+
+    printer = RecordPrinter(as_json, profile_of(gr_fssei.Gallery(gallery)), quiet=alarms)
+    if alarms:
+        judging["on_alarm"] = printer.print_alarm
+    is_live = _is_live(sources, live, claims, save_bursts=save_bursts)
     if is_live and (replay or realtime or annotate):
         raise UsageError("--replay, --realtime and --annotate are for files. See `fssei record`.")
     with ExitStack() as stack:
@@ -249,9 +281,13 @@ def identify(
         if is_live:
             session = stack.enter_context(_session(sources[0], hints, carrier, live))
             saving = (save_bursts, save_verdicts, save_megabytes, save_when_full)
-            session.identify(gallery, judging, as_json, publisher, saving if save_bursts else None)
+            session.identify(gallery, judging, printer, publisher, saving if save_bursts else None)
             return
         problems = Problems()
+        if claims:
+            if replay or realtime:
+                raise UsageError("--claims does not go through a flowgraph. Leave out --replay.")
+            judging["claims"] = claims
         records = _identify_files(
             gallery, sources, hints, carrier, judging, replay, realtime, problems
         )
@@ -259,7 +295,7 @@ def identify(
             from gr_fssei.pipeline.annotation import Annotator
 
             records = Annotator(annotate, gallery, sources, hints, carrier).passing(records)
-        print_records(_published(records, publisher) if publisher else records, as_json, problems)
+        print_records(_published(records, publisher) if publisher else records, printer, problems)
 
 
 def _identify_files(

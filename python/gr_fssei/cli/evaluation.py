@@ -18,6 +18,7 @@ def evaluate(
     labels: options.Labels,
     model: options.Model = None,
     profile: options.Profile = None,
+    only: options.Only = None,
     sessions: options.Sessions = None,
     report: Annotated[
         Path | None,
@@ -51,6 +52,7 @@ def evaluate(
         evaluation = gr_fssei.evaluate(
             sources,
             labels=labels,
+            only=only,
             model=model,
             profile=profile,
             sessions=sessions,

@@ -65,6 +65,8 @@ def show(
         if device.neighbour is not None:
             share = percent(device.confusion or 0)
             print(printable(f"  closest neighbour: {device.neighbour}, expected confusion {share}"))
+        if device.addresses:
+            print(printable(f"  addresses: {', '.join(device.addresses)}"))
         columns = {"value": device.measurements}
         columns |= {f"look {n}": look for n, look in enumerate(device.other_looks, 2)}
         columns |= {"adapted": device.adapted} if device.adapted else {}
@@ -170,3 +172,27 @@ def unadapt(
 ) -> None:
     """Undo --adapt: put devices back where they were enrolled."""
     tell(f"Put back {counted(Gallery(gallery).unadapt(*names or ()), 'device')}.")
+
+
+address = typer.Typer(help="Edit the addresses that a device owns.", rich_markup_mode=None)
+app.add_typer(address, name="address")
+_Name = Annotated[str, typer.Argument(metavar="NAME")]
+_Addresses = Annotated[list[str], typer.Argument(metavar="ADDRESS...")]
+
+
+@address.command("add")
+def add_addresses(gallery: options.GalleryPath, name: _Name, addresses: _Addresses) -> None:
+    """From now on, other hardware that claims these is `spoofed`."""
+    from gr_fssei.pipeline.claims import as_claimed
+
+    Gallery(gallery).add_addresses(name, *(typed := as_claimed(Gallery(gallery), addresses)))
+    tell(f"{name} now owns {', '.join(typed)}.")
+
+
+@address.command("remove")
+def remove_addresses(gallery: options.GalleryPath, name: _Name, addresses: _Addresses) -> None:
+    """Take addresses away from a device."""
+    from gr_fssei.pipeline.claims import as_claimed
+
+    Gallery(gallery).remove_addresses(name, *(typed := as_claimed(Gallery(gallery), addresses)))
+    tell(f"{name} no longer owns {', '.join(typed)}.")

@@ -22,7 +22,8 @@ from gr_fssei.core.records import Detection
 from gr_fssei.core.text import counted
 from gr_fssei.gallery.store import Gallery, check_name
 from gr_fssei.pipeline.detection import detection_fields
-from gr_fssei.pipeline.enrolment import Enrolled, enrolment_method
+from gr_fssei.pipeline.enrolment import enrolment_method
+from gr_fssei.pipeline.harvest import Enrolled
 from gr_fssei.pipeline.identification import Identifier
 from gr_fssei.pipeline.on_air import Gathering, settled
 from gr_fssei.pipeline.warming import warm_up
@@ -49,7 +50,8 @@ class Session:
         """What cut an enrolment short."""
 
     def detect(self, profile_name: str, as_json: bool) -> None:
-        profile, printer = load_profile(profile_name), RecordPrinter(as_json)
+        profile = load_profile(profile_name)
+        printer = RecordPrinter(as_json, profile)
 
         def process(sightings: list[Sighting]) -> None:
             analysis = analyse(profile, [sighting.burst for sighting in sightings])
@@ -63,12 +65,12 @@ class Session:
         self,
         gallery: Path,
         options: dict[str, Any],
-        as_json: bool,
+        printer: RecordPrinter,
         publisher: Publisher | None,
         saving: tuple[Any, ...] | None,
     ) -> None:
         """`options` are the `Identifier`'s, and `saving` the arguments of `Evidence`."""
-        identifier, printer = Identifier(gallery, **options), RecordPrinter(as_json)
+        identifier = Identifier(gallery, **options)
         identifier.warm_up()
         evidence = Evidence(*saving) if saving else None
 

@@ -22,6 +22,7 @@ def train(
     profile: options.Profile,
     labels: options.Labels,
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The folder to write the model to.")],
+    only: options.Only = None,
     sessions: options.Sessions = None,
     train_sessions: Annotated[
         list[str] | None, typer.Option(metavar="A,B", help="Use these sessions only.")
@@ -55,6 +56,7 @@ def train(
             out,
             profile=str(profile),
             labels=labels,
+            only=only,
             sessions=sessions,
             train_sessions=[
                 name.strip() for names in train_sessions or [] for name in names.split(",")

@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -25,7 +25,7 @@ def _hertz_option(flag: str, help: str) -> typer.models.OptionInfo:
     return typer.Option(flag, parser=_hertz, metavar="HZ", help=help)
 
 
-WAYS_TO_LABEL = "folder, annotations, rtl_433, filename:REGEX, or a CSV file."
+WAYS_TO_LABEL = "folder, annotations, claimed, rtl_433, filename:REGEX, or a CSV file."
 
 Labels = Annotated[
     str, typer.Option("--labels", metavar="HOW", help=f"Each burst's device: {WAYS_TO_LABEL}")
@@ -71,7 +71,9 @@ Format = Annotated[
 ]
 Profile = Annotated[
     str | None,
-    typer.Option("--profile", metavar="P", help="generic, wifi, oracle, or a profile's YAML file."),
+    typer.Option(
+        "--profile", metavar="P", help="generic, wifi, oracle, adsb, or a profile's YAML file."
+    ),
 ]
 Model = Annotated[
     str | None,
@@ -84,6 +86,18 @@ Receiver = Annotated[
         metavar="NAME",
         help="A name for the receiver, as `gallery calibrate` uses. By default the source's own.",
     ),
+]
+Only = Annotated[
+    Path | None,
+    typer.Option(
+        "--only",
+        metavar="FILE",
+        help="With --labels claimed: an address and its name on each line.",
+    ),
+]
+Claims = Annotated[
+    Literal["rtl_433"] | None,
+    typer.Option("--claims", help="The decoder that reads generic bursts' ids from recordings."),
 ]
 Pool = Annotated[
     bool, typer.Option("--pool", help="Judge each burst with its transmitter's recent ones.")

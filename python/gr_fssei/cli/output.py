@@ -6,11 +6,14 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gr_fssei.core.errors import RecordingError
-from gr_fssei.core.records import Detection, Identification
+from gr_fssei.core.records import Alarm, Detection, Identification
 from gr_fssei.core.text import counted, printable
+
+if TYPE_CHECKING:
+    from gr_fssei.signals.profile import Profile
 
 FAILURE = 1
 INPUT_ERROR = 2
@@ -59,12 +62,22 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 class RecordPrinter:
-    def __init__(self, as_json: bool) -> None:
+    def __init__(self, as_json: bool, profile: "Profile", quiet: bool = False) -> None:
+        """If `quiet`, records are only counted."""
+        from gr_fssei.signals.registry import family_of  # `fssei --help` loads no NumPy
+
+        self._expects_addresses = bool(family_of(profile).address_digits)
+        self._quiet = quiet
+        self._addressed = 0
         self.tally: Counter[str] = Counter()
         self._as_json = as_json
         self._source: str | None = None
 
     def print(self, record: Detection) -> None:
+        self.tally[getattr(record, "verdict", "")] += 1
+        self._addressed += record.claimed_id is not None
+        if self._quiet:
+            return
         if self._as_json:
             print_json(record.to_dict())
         else:
@@ -75,18 +88,30 @@ class RecordPrinter:
                 print(f"{printable(record.source)}\n{_HEADING}{heading}")
                 self._source = record.source
             print(_row(record), flush=True)
-        self.tally[getattr(record, "verdict", "")] += 1
+
+    def print_alarm(self, alarm: Alarm) -> None:
+        if self._as_json:
+            print_json(alarm.to_dict())
+            return
+        what = "is being spoofed" if alarm.event == "start" else "was last spoofed"
+        place = f"{alarm.source}, burst {alarm.burst_id}; {counted(alarm.bursts, 'burst')}"
+        line = f"{alarm.event}: {alarm.claimed_id} of {alarm.device} {what} ({place})"
+        print(printable(line), flush=True)
 
     def summary(self) -> str:
         verdicts = ", ".join(
             f"{count:,} {verdict}" for verdict, count in self.tally.most_common() if verdict
         )
-        return counted(self.tally.total(), "burst") + (f": {verdicts}" if verdicts else "")
+        total = self.tally.total()
+        summary = counted(total, "burst") + (f": {verdicts}" if verdicts else "")
+        if self._addressed or (total and self._expects_addresses):
+            summary += f"; {1 - self._addressed / total:.0%} with no readable address"
+        return summary
 
 
-def print_records(records: Iterable[Detection], as_json: bool, problems: Problems) -> None:
+def print_records(records: Iterable[Detection], printer: RecordPrinter, problems: Problems) -> None:
     """Print as they come, with progress once a second and a summary at the end."""
-    printer, next_status = RecordPrinter(as_json), time.monotonic() + 1
+    next_status = time.monotonic() + 1
     for record in records:
         printer.print(record)
         if time.monotonic() >= next_status and not sys.stdout.isatty():
@@ -98,7 +123,9 @@ def print_records(records: Iterable[Detection], as_json: bool, problems: Problem
         raise SystemExit(INPUT_ERROR)
 
 
-_HEADING = f"{'burst':>7} {'start':>12} {'samples':>8} {'snr_db':>7} {'cfo_hz':>9}"
+_HEADING = (
+    f"{'burst':>7} {'start':>12} {'samples':>8} {'snr_db':>7} {'cfo_hz':>9} {'claimed_id':>17}"
+)
 _VERDICT_HEADING = f" {'score':>7} {'confidence':>10}  {'verdict':<10} device"
 
 
@@ -110,7 +137,8 @@ def _row(record: Detection) -> str:
     row = (
         f"{record.burst_id:>7} {record.start_offset:>12} "
         f"{record.end_offset - record.start_offset:>8} "
-        f"{_number(record.snr_db, 1):>7} {_number(record.cfo_hz, 0):>9}"
+        f"{_number(record.snr_db, 1):>7} {_number(record.cfo_hz, 0):>9} "
+        f"{printable(record.claimed_id or '-'):>17}"
     )
     if isinstance(record, Identification):
         row += (

@@ -1,9 +1,9 @@
 """The record of one burst. Its fields are the same in Python, JSON and PMT."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypedDict
 
-Verdict = Literal["known", "unknown", "ambiguous", "unusable"]
+Verdict = Literal["known", "unknown", "ambiguous", "spoofed", "unusable"]
 
 
 class Candidate(TypedDict):
@@ -43,3 +43,23 @@ class Identification(Detection):
     candidates: list[Candidate]
     measurements: dict[str, float]
     reason: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Alarm:
+    """Other hardware has begun, or has ceased, to use a device's address."""
+
+    event: Literal["start", "end"]
+    claimed_id: str
+    device: str
+    """The address's owner."""
+    bursts: int
+    """How many were `spoofed` so far."""
+    source: str
+    burst_id: int
+    start_offset: int
+    rx_time: float | None
+    """These four are of the burst that raised the alarm, or of the last that kept it up."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)

@@ -14,11 +14,10 @@ from gr_fssei.core.calibration import Calibration
 from gr_fssei.gallery.evidence import log_odds, rarity
 from gr_fssei.gallery.kinship import panel_of
 from gr_fssei.gallery.prototypes import Fingerprints
-from gr_fssei.gallery.verdicts import threshold
+from gr_fssei.gallery.verdicts import NOBODY, threshold
 
 PAUSE_S = 5.0
 """A longer silence ends a pool."""
-NOBODY = -1
 _MAX_POOLS = 32
 _MEMORY = 16  # bursts: older evidence fades, as the radio or the room may move
 _SESSIONS = 0.02  # of the day-to-day variance, allowed for between consecutive bursts

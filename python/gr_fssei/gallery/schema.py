@@ -21,6 +21,11 @@ CREATE TABLE devices (
     prototype BLOB,
     adaptation BLOB
 );
+CREATE TABLE addresses (
+    address TEXT PRIMARY KEY,
+    device INTEGER NOT NULL REFERENCES devices ON DELETE CASCADE
+);
+CREATE INDEX addresses_by_device ON addresses (device);
 CREATE TABLE captures (
     id INTEGER PRIMARY KEY,
     device INTEGER NOT NULL REFERENCES devices ON DELETE CASCADE,

@@ -66,6 +66,15 @@ class Scorer:
             rarities[rows] = rarity(panel, noise, self._places[looks[rows]], scores[rows])
         return rarities
 
+    def peak(self, bursts: Fingerprints, looks: Indices) -> Floats:
+        """About the most that each burst could score with one look."""
+        peaks = np.zeros(len(bursts))
+        for modulation, (_, panel, turn) in self._kinds.items():
+            rows = self._modulations[looks] == modulation
+            variances = panel.steady.T[self._places[looks[rows]]] + self._noise(bursts[rows], turn)
+            peaks[rows] = 0.5 * np.nansum(np.log1p(panel.proven / variances), axis=1)
+        return peaks
+
     def drift(self, look: int) -> Floats:
         """How far each measurement is expected to move from the look, as a standard deviation."""
         panel = self._kinds[self._modulations[look]].panel

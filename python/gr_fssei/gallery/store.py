@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from gr_fssei.core.errors import GalleryError
+from gr_fssei.gallery.addresses import add_address, read_addresses, remove_address
 from gr_fssei.gallery.receivers import UNNAMED, Receiver, delete_receiver, read_receivers
 from gr_fssei.gallery.schema import PATIENCE_S, transaction
 
@@ -97,6 +98,22 @@ class Gallery:
             devices = [(self._existing(database, name),) for name in names]
             return database.executemany(f"{undo} AND id = ?", devices).rowcount
 
+    def addresses(self) -> dict[str, str]:
+        """Each address's owner."""
+        with transaction(self.path) as database:
+            return read_addresses(database)
+
+    def add_addresses(self, name: str, *addresses: str) -> None:
+        """Each as `claimed_id` gives it."""
+        with self.changing() as database:
+            for address in addresses:
+                add_address(database, self._existing(database, name), address)
+
+    def remove_addresses(self, name: str, *addresses: str) -> None:
+        with self.changing() as database:
+            for address in addresses:
+                remove_address(database, self._existing(database, name), address)
+
     def receivers(self) -> list[Receiver]:
         """Those that the gallery is calibrated for."""
         with transaction(self.path) as database:
@@ -158,10 +175,6 @@ def list_devices(database: sqlite3.Connection) -> list[tuple[int, str, bytes, by
     """Each device's id, name, cached prototype and adaptation."""
     query = "SELECT id, name, prototype, adaptation FROM devices ORDER BY id"
     return database.execute(query).fetchall()
-
-
-def read_prototype(database: sqlite3.Connection, device: int) -> bytes | None:
-    return database.execute("SELECT prototype FROM devices WHERE id = ?", (device,)).fetchone()[0]
 
 
 def write_prototype(database: sqlite3.Connection, device: int, prototype: bytes) -> None:

@@ -13,6 +13,9 @@ from gr_fssei.gallery.scoring import Scorer
 CANDIDATES = 3
 MIN_SHARE = 0.95
 """Of the odds among enrolled devices, for one of them to be named."""
+# A burst is other hardware if it scores this far under what it could, within these bounds.
+_SPOOFED_SHORTFALL, _SPOOFED_SCORES = 15.0, (-4.0, 0.5)
+NOBODY = -1
 _LEFT_BEHIND = np.log(0.1)  # the odds that a device is back where it was enrolled, as a rival
 _DOUBLING_DRIFTS = 4  # a look that has moved this far lets twice as many strangers in
 
@@ -29,6 +32,9 @@ class Decisions:
     confidence: Floats
     known: NDArray[np.bool_]
     ambiguous: NDArray[np.bool_]
+    shortfalls: Floats
+    """How far under the line of `spoofed` a burst scores with the device it claims, or NaN."""
+    spoofed: NDArray[np.bool_]
 
 
 def threshold(spread: Spread, false_accept: float, devices: int) -> float:
@@ -50,8 +56,13 @@ class Judge:
             [(s.temperature, s.enrolled_slope, s.enrolled_midpoint) for s in spreads]
         )
 
-    def decide(self, bursts: Fingerprints, shifts: Floats | None = None) -> Decisions:
-        """With `shifts`, a look fits both where it was enrolled and where it has drifted to."""
+    def decide(
+        self, bursts: Fingerprints, shifts: Floats | None = None, claims: Indices | None = None
+    ) -> Decisions:
+        """With `shifts`, a look fits both where it was enrolled and where it has drifted to.
+
+        `claims` is the device whose address each burst carries, or NOBODY.
+        """
         fits = ranks = self._scorer.score(bursts)
         if shifts is not None:
             moved = self._scorer.score(bursts, shifts)
@@ -67,7 +78,7 @@ class Judge:
         passes = (rarity >= self._thresholds[bursts.modulations]) & (fit > 0)
 
         if self._firsts.size < self._owners.size:
-            ranks = np.maximum.reduceat(ranks, self._firsts, axis=1)
+            ranks, fits = (np.maximum.reduceat(t, self._firsts, axis=1) for t in (ranks, fits))
         count = min(CANDIDATES, ranks.shape[1])
         few = np.sort(np.argpartition(-ranks, count - 1, axis=1)[:, :count], axis=1)
         order = np.argsort(-np.take_along_axis(ranks, few, axis=1), axis=1, kind="stable")
@@ -77,7 +88,16 @@ class Judge:
         share, enrolled = posterior(ranks, fit, *self._curves[bursts.modulations].T)
         alone = share >= MIN_SHARE
         ambiguous = ~alone & (passes | (enrolled > 0.5))
-        return Decisions(candidates, best, looks, share * enrolled, passes & alone, ambiguous)
+        known = passes & alone
+        claims = np.full(looks.size, NOBODY) if claims is None else claims
+        rows, shortfalls = np.flatnonzero(claims != NOBODY), np.full(looks.size, np.nan)
+        if rows.size:
+            peaks = self._scorer.peak(bursts[rows], self._firsts[claims[rows]])
+            line = np.clip(peaks - _SPOOFED_SHORTFALL, *_SPOOFED_SCORES)
+            shortfalls[rows] = line - fits[rows, claims[rows]]
+        spoofed = np.where(known, (claims != NOBODY) & (candidates[:, 0] != claims), shortfalls > 0)
+        verdicts = (known & ~spoofed, ambiguous & ~spoofed, shortfalls, spoofed)
+        return Decisions(candidates, best, looks, share * enrolled, *verdicts)
 
 
 def posterior(

@@ -13,6 +13,7 @@ from gr_fssei.signals.analysis import window_of
 from gr_fssei.signals.profile import Profile
 
 SLICES_FILE, ROWS_FILE, NAMES_FILE = "slices.bin", "rows.npy", "names.json"
+_PAYLOAD_BYTES = 14
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +56,7 @@ def row_type(flaws: int) -> np.dtype:
         [(n, "i8") for n in whole]
         + [(n, "f8") for n in real]
         + [(n, "f8", (flaws,)) for n in ("values", "variances")]
+        + [("bits", "u1", (_PAYLOAD_BYTES,))]
     )
 
 

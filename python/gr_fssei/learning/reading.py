@@ -17,6 +17,7 @@ from gr_fssei.core.progress import Progress
 from gr_fssei.learning.corpus import NAMES_FILE, ROWS_FILE, SLICES_FILE, Corpus, groups_of, row_type
 from gr_fssei.learning.impairments import another_day
 from gr_fssei.learning.recipe import Impairments
+from gr_fssei.pipeline.claims import check_claimed, sighting_labeller
 from gr_fssei.pipeline.detection import find_bursts, reasons_unusable
 from gr_fssei.pipeline.fingerprint import measured
 from gr_fssei.recordings.label_table import SESSION_COLUMNS
@@ -45,6 +46,8 @@ class Reading:
     impairments: Impairments | None
     carrier: float | None
     seed: int
+    only: dict[str, str | None] | None = None
+    """The addresses that are wanted, and their names."""
 
 
 def open_all(sources: Sources, hints: Hints) -> list[Recording]:
@@ -131,7 +134,8 @@ class _Builder:
         self._reading = reading
         self._slices = slices
         self._written = 0
-        self._device_of = labeller(reading.labels, among=recordings)
+        check_claimed(reading.labels, reading.profile)
+        self._device_of = sighting_labeller(reading.labels, recordings, reading.only)
         self._session_of = (
             labeller(reading.sessions, SESSION_COLUMNS, recordings) if reading.sessions else None
         )
@@ -162,7 +166,7 @@ class _Builder:
         found = unlabelled = 0
         for sighting in find_bursts(recording, reading.profile, reading.carrier):
             found += 1
-            device = device_of(sighting.start_offset, sighting.end_offset)
+            device = device_of(sighting)
             session = session_of(sighting.start_offset, sighting.end_offset) if session_of else ""
             if device is None or session is None:
                 unlabelled += 1
@@ -227,6 +231,8 @@ class _Builder:
             part["level_db"] = analysis.snr_db + 10 * np.log10(
                 [burst.noise_power + 1e-300 for burst in bursts]
             )
+            if payload := family_of(profile).payload:
+                part["bits"] = [np.packbits(payload(burst)) for burst in bursts]
             good = np.isfinite(analysis.cfo_hz)
             part["slice"] = self._written + np.cumsum(good) - 1
             self._slices.write(analysis.slices[good].tobytes())

@@ -35,6 +35,7 @@ from gr_fssei.model.bundle import (
     save_model,
 )
 from gr_fssei.model.runtime import FrozenEncoder, build_encoder, choose_device
+from gr_fssei.pipeline.claims import read_only
 from gr_fssei.pipeline.detection import tuned_like
 from gr_fssei.pipeline.galleries import PathLike
 from gr_fssei.recordings.recording import Hints, Recording
@@ -69,6 +70,7 @@ def train(
     *,
     profile: PathLike,
     labels: str,
+    only: PathLike | None = None,
     sessions: str | None = None,
     train_sessions: Sequence[str] = (),
     recipe: PathLike = "default",
@@ -114,6 +116,7 @@ def train(
         chosen.impairments,
         carrier,
         chosen.seed,
+        None if only is None else read_only(only, signal),
     )
     try:
         corpus = workspace.corpus(recordings, reading, f"{chosen!r} {start.digest}", progress)

@@ -25,6 +25,7 @@ class Description:
     neighbour: str | None
     confusion: float | None
     """The share of its bursts that are expected to be nearer to the neighbour."""
+    addresses: list[str]
     captures: list[EnrolledCapture]
 
 
@@ -33,7 +34,7 @@ def describe(
 ) -> tuple[Method, list[Description]]:
     """Of one device, or of all in name order."""
     snapshot = take_snapshot(gallery, compute)
-    places = {device: place for place, device in enumerate(snapshot.names)}
+    places = snapshot.places
     captures = {
         device: gallery.captures(device) for device in (sorted(places) if name is None else [name])
     }
@@ -61,5 +62,10 @@ def _described(snapshot: Snapshot, device: int, captures: list[EnrolledCapture])
         None if np.isnan(shift[0]) else named(means[0, : shift.size] + shift),
         neighbour,
         confusion and round(confusion, 6),
+        [
+            address
+            for address, owner in snapshot.addresses.items()
+            if owner == snapshot.names[device]
+        ],
         captures,
     )

@@ -3,13 +3,15 @@
 import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from gr_fssei.core.burst import Sighting
-from gr_fssei.core.errors import ErrorHandler, RecordingError, raise_error
+from gr_fssei.core.errors import ErrorHandler, RecordingError, UsageError, raise_error
 from gr_fssei.core.records import Detection
+from gr_fssei.recordings.labels import labeller
 from gr_fssei.recordings.recording import Hints, Recording
 from gr_fssei.recordings.sources import Sources, open_recordings
 from gr_fssei.signals.family import Analysis
@@ -29,6 +31,7 @@ def detect(
     center_frequency: float | None = None,
     format: str | None = None,
     carrier: float | None = None,
+    claims: str | None = None,
     on_error: ErrorHandler = raise_error,
 ) -> Iterator[Detection]:
     """One record for each burst in files, folders or arrays."""
@@ -36,7 +39,7 @@ def detect(
     recordings = open_recordings(sources, Hints(sample_rate, center_frequency, format), on_error)
     return (
         Detection(*fields)
-        for batch in in_batches(find_all(recordings, loaded, carrier, on_error))
+        for batch in in_batches(find_all(recordings, loaded, carrier, on_error, claims))
         for fields in detection_fields(batch, family_of(loaded).analyse([s.burst for s in batch]))
     )
 
@@ -56,7 +59,20 @@ def find_bursts(
     profile: Profile,
     carrier: float | None = None,
     on_error: ErrorHandler = raise_error,
+    claims: str | None = None,
 ) -> Iterator[Sighting]:
+    """`claims` names a decoder that reads the bursts' addresses."""
+    if claims is not None:
+        if claims != "rtl_433" or family_of(profile).address_digits:
+            raise UsageError(
+                "--claims takes rtl_433, for a profile that reads no addresses itself."
+            )
+        address_of = labeller(claims)(recording)
+        for sighting in find_bursts(recording, profile, carrier, on_error):
+            yield replace(
+                sighting, claimed_id=address_of(sighting.start_offset, sighting.end_offset)
+            )
+        return
     finder = BurstFinder(profile, recording.name, carrier, on_error, recording.receiver)
     for segment, samples in recording.chunks():
         yield from finder.feed(segment, samples)
@@ -64,11 +80,15 @@ def find_bursts(
 
 
 def find_all(
-    recordings: Iterable[Recording], profile: Profile, carrier: float | None, on_error: ErrorHandler
+    recordings: Iterable[Recording],
+    profile: Profile,
+    carrier: float | None,
+    on_error: ErrorHandler,
+    claims: str | None = None,
 ) -> Iterator[Sighting]:
     for recording in recordings:
         try:
-            yield from find_bursts(recording, profile, carrier, on_error)
+            yield from find_bursts(recording, profile, carrier, on_error, claims)
         except RecordingError as error:
             on_error(error)
 

@@ -1,96 +1,33 @@
 """Teaching a gallery the devices in some recordings."""
 
 import sqlite3
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
 
-from gr_fssei.core.burst import Sighting
+from gr_fssei.core.burst import Burst, Sighting
 from gr_fssei.core.defaults import COMPUTE, Compute
 from gr_fssei.core.errors import GalleryError, RecordingError, UsageError
 from gr_fssei.gallery import store
-from gr_fssei.gallery.bursts import Capture, add_capture, apply_cap, quotas
-from gr_fssei.gallery.prototypes import Prototypes
-from gr_fssei.gallery.receivers import offset_of, read_receivers
+from gr_fssei.gallery.addresses import add_address
+from gr_fssei.gallery.bursts import add_capture, apply_cap
+from gr_fssei.gallery.receivers import offset_of
 from gr_fssei.gallery.store import Gallery
-from gr_fssei.pipeline.detection import find_bursts, in_batches, reasons_unusable, tuned_like
-from gr_fssei.pipeline.galleries import Method, PathLike, snapshot_of
-from gr_fssei.pipeline.sifting import sift
-from gr_fssei.recordings.labels import fixed_label, labeller
-from gr_fssei.recordings.recording import Hints
+from gr_fssei.pipeline.claims import CLAIMED, check_claimed, read_only, sighting_labeller
+from gr_fssei.pipeline.detection import find_bursts, tuned_like
+from gr_fssei.pipeline.galleries import Method, PathLike, Snapshot, snapshot_of, take_snapshot
+from gr_fssei.pipeline.harvest import Enrolled, Harvest, Heard, gather
+from gr_fssei.pipeline.sifting import shows_two, sift
+from gr_fssei.recordings.recording import Hints, Recording
 from gr_fssei.recordings.sources import Sources, open_recordings
 from gr_fssei.signals.profile import Profile
 from gr_fssei.signals.registry import family_of
 
 _LOOK_ALIKE = 0.01  # the expected confusion from which a neighbour is reported
 _OVER_THE_CAP = "over the cap for one device"
-
-
-@dataclass
-class Enrolled:
-    """What one call did for one device. `device` is None for bursts that had no label."""
-
-    device: str | None
-    taken: int = 0
-    left_out: Counter[str] = field(default_factory=Counter)
-    """How many bursts, by reason."""
-    bursts: int = 0
-    """How many the gallery now keeps."""
-    empty_sources: list[str] = field(default_factory=list)
-    """Recordings of the device in which no burst was found."""
-    unlike_sources: list[str] = field(default_factory=list)
-    """Recordings that were taken, although they do not resemble the device's others."""
-    looks_like: str | None = None
-    """Another device of the gallery that it may be confused with."""
-    confusion: float | None = None
-    """The share of its bursts that are expected to be nearer to that one."""
-
-
-@dataclass(frozen=True, slots=True)
-class Heard:
-    """The bursts of one source."""
-
-    name: str
-    receiver: str | None
-    sightings: Iterable[Sighting]
-    label_of: Callable[[int, int], str | None]
-    """The device that sent between two offsets."""
-    length: int = 0
-
-
-@dataclass(slots=True)
-class _Harvest:
-    """One device's usable bursts so far, kept apart by modulation."""
-
-    report: Enrolled
-    captures: defaultdict[int, list[Capture]] = field(default_factory=lambda: defaultdict(list))
-    seen: Counter[int] = field(default_factory=Counter)
-    bands: defaultdict[int, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
-    foreign: int = 0
-
-    def add(
-        self, recording: Heard, sighting: Sighting, modulation: int, band: np.ndarray, cap: int
-    ) -> None:
-        captures = self.captures[modulation]
-        if not captures or captures[-1].source != recording.name:
-            # Thinning as it goes keeps memory at two caps a device, however many recordings come.
-            for capture, count in zip(
-                captures, quotas([len(c.sightings) for c in captures], cap), strict=True
-            ):
-                del capture.sightings[count:]
-            captures[:] = [capture for capture in captures if capture.sightings]
-            captures.append(Capture(recording.name, recording.receiver, 0.0, []))
-        self.seen[modulation] += 1
-        if len(captures[-1].sightings) < cap:
-            captures[-1].sightings.append(sighting)
-            self.bands[modulation].append(band)
-
-    @property
-    def modulation(self) -> int:
-        return self.seen.most_common(1)[0][0]
 
 
 def enroll(
@@ -106,9 +43,14 @@ def enroll(
     format: str | None = None,
     carrier: float | None = None,
     receiver: str | None = None,
+    only: PathLike | None = None,
+    claims: str | None = None,
     compute: Compute = COMPUTE,
 ) -> list[Enrolled]:
-    """Add one device (`name`) or many (`labels`). The gallery takes all of it, or none."""
+    """Add one device (`name`) or many (`labels`). The gallery takes all of it, or none.
+
+    With the labels `claimed`, an address that cannot be enrolled is reported, and the rest are.
+    """
     if (name is None) == (labels is None):
         raise UsageError("Give either --name for one device, or --labels for many.")
     if name is not None:
@@ -117,20 +59,25 @@ def enroll(
     recordings = list(open_recordings(sources, Hints(sample_rate, center_frequency, format)))
     if not recordings:
         raise UsageError("Give at least one recording to enrol.")
-    label = fixed_label(str(name)) if labels is None else labeller(labels, among=recordings)
-    if not Gallery(gallery).exists():
+    check_claimed(labels, method.profile, claims)
+    opened, wanted = Gallery(gallery), None if only is None else read_only(only, method.profile)
+    owners = opened.addresses() if labels == CLAIMED and opened.exists() else None
+    label = sighting_labeller(labels or "folder", recordings if labels else (), wanted, owners)
+    if not opened.exists():
         method = replace(method, profile=tuned_like(method.profile, recordings[0], carrier))
-    heard = (
-        Heard(
-            r.name,
-            receiver or r.receiver,
-            find_bursts(r, method.profile, carrier),
-            label(r),
-            r.length,
-        )
-        for r in recordings
-    )
-    return enroll_heard(gallery, method, heard)
+
+    def heard(recording: Recording) -> Heard:
+        sightings = find_bursts(recording, method.profile, carrier, claims=claims)
+        label_of = label(recording) if name is None else lambda sighting: name
+        whole = None if labels == CLAIMED else label_of(_all_of(recording))
+        return Heard(recording.name, receiver or recording.receiver, sightings, label_of, whole)
+
+    return enroll_heard(gallery, method, map(heard, recordings), labels == CLAIMED)
+
+
+def _all_of(recording: Recording) -> Sighting:
+    nothing = Burst(np.empty(0, np.complex64), 0, 0, 0, 0j, None, 0)
+    return Sighting(nothing, recording.name, recording.segments[0], 0, 0, recording.length, None)
 
 
 def enrolment_method(
@@ -142,42 +89,41 @@ def enrolment_method(
     return Method.chosen(profile, model, compute)
 
 
-def enroll_heard(gallery: PathLike, method: Method, sources: Iterable[Heard]) -> list[Enrolled]:
+def enroll_heard(
+    gallery: PathLike, method: Method, sources: Iterable[Heard], by_claim: bool = False
+) -> list[Enrolled]:
     """Add bursts that were found with `method`, whose rate and carrier are settled."""
     opened, compute = Gallery(gallery), method.compute
     new = not opened.exists()
-    harvests = _harvest(sources, method.profile)
-    usable = [harvest for harvest in harvests.values() if harvest.report.device is not None]
-    if not usable:
-        raise RecordingError(f"The sources have no labelled {method.profile.name} bursts to enrol.")
-    for harvest in usable:
-        if not harvest.seen:
+    harvests = gather(sources, method.profile, by_claim)
+    labelled = [harvest for harvest in harvests.values() if harvest.report.device is not None]
+    if not labelled:
+        which = "with a wanted, readable address" if by_claim else "with a label"
+        raise RecordingError(f"The sources have no {method.profile.name} bursts {which}.")
+    usable = [harvest for harvest in labelled if harvest.seen]
+    for harvest in labelled:
+        if not (harvest.seen or (by_claim and usable)):
             raise _nothing_to_enrol(harvest.report, method.profile)
     if method.profile.band is None:
         method = replace(method, profile=_with_band(method.profile, usable))
-    method.fingerprinter  # noqa: B018  A missing card or a bad model must fail before a file is made.
-
-    if new:  # a capture that is refused must leave no file behind
-        for harvest in usable:
-            _sift(harvest, harvest.modulation, method, None)
+    before = None if new else take_snapshot(opened, compute)
+    kinds = [(harvest, _sift(harvest, method, before)) for harvest in usable]
+    kinds = [(harvest, kind) for harvest, kind in kinds if not harvest.report.refused]
+    if not kinds:
+        raise RecordingError(usable[0].report.refused)
 
     with opened.changing(create=new) as database:
         if new:
             store.write_setup(database, method.setup)
         elif Method.stored(opened, store.read_setup(database), compute).stamp != method.stamp:
             raise GalleryError(f"{opened.path} moved to another model meanwhile. Enrol again.")
-        method.refresh(database)
-        devices = [_store(database, harvest, method, sifted=new) for harvest in usable]
+        devices = [_store(database, harvest, kind, method.profile) for harvest, kind in kinds]
         method.refresh(database, frozenset(devices))
-        snapshot = snapshot_of(database, method)
-    places = {device: place for place, device in enumerate(snapshot.ids)}
-    for harvest, device in zip(usable, devices, strict=True):
-        neighbour = snapshot.neighbour(places[device])
-        if neighbour and neighbour[1] >= _LOOK_ALIKE:
-            harvest.report.looks_like, harvest.report.confusion = (
-                neighbour[0],
-                round(neighbour[1], 3),
-            )
+        after = snapshot_of(database, method)
+    for report in (harvest.report for harvest, _ in kinds):
+        name, confusion = after.neighbour(after.places[str(report.device)]) or (None, 0)
+        if confusion >= _LOOK_ALIKE:
+            report.looks_like, report.confusion = name, round(confusion, 3)
     return [harvest.report for harvest in harvests.values()]
 
 
@@ -202,41 +148,11 @@ def _method_of(
     return method
 
 
-def _with_band(profile: Profile, harvests: list[_Harvest]) -> Profile:
+def _with_band(profile: Profile, harvests: list[Harvest]) -> Profile:
     edges = np.array([np.median(harvest.bands[harvest.modulation], axis=0) for harvest in harvests])
     limit = (profile.sample_rate or 0) // 2
     band = np.clip([np.floor(edges.min()), np.ceil(edges.max())], -limit, limit)
     return profile.model_copy(update={"band": tuple(band.tolist())})
-
-
-def _harvest(sources: Iterable[Heard], profile: Profile) -> dict[str | None, _Harvest]:
-    family = family_of(profile)
-    harvests: dict[str | None, _Harvest] = {}
-
-    def harvest_of(device: str | None) -> _Harvest:
-        if device not in harvests:
-            if device is not None:
-                store.check_name(device)
-            harvests[device] = _Harvest(Enrolled(device))
-        return harvests[device]
-
-    for recording in sources:
-        label_of, empty = recording.label_of, True
-        for batch in in_batches(recording.sightings):
-            empty = False
-            analysis = family.analyse([sighting.burst for sighting in batch])
-            for row, reason in enumerate(reasons_unusable(batch, analysis, profile)):
-                device = label_of(batch[row].start_offset, batch[row].end_offset)
-                if device is None or reason:
-                    harvest_of(device).report.left_out[reason or "no label"] += 1
-                else:
-                    modulation, band = int(analysis.modulations[row]), analysis.band_hz[row]
-                    harvest_of(device).add(
-                        recording, batch[row], modulation, band, family.bursts_per_device
-                    )
-        if empty:
-            harvest_of(label_of(0, recording.length)).report.empty_sources.append(recording.name)
-    return harvests
 
 
 def _nothing_to_enrol(report: Enrolled, profile: Profile) -> RecordingError:
@@ -251,39 +167,49 @@ def _nothing_to_enrol(report: Enrolled, profile: Profile) -> RecordingError:
     )
 
 
-def _sift(harvest: _Harvest, modulation: int, method: Method, enrolled: Prototypes | None) -> None:
-    """Leaves out the bursts of other transmitters."""
+def _sift(harvest: Harvest, method: Method, before: Snapshot | None) -> int:
+    """Leaves out the bursts of other transmitters. Gives the device's modulation."""
+    names, report = family_of(method.profile).modulations, harvest.report
+    enrolled, modulation = None, harvest.modulation
+    if before and report.device in before.places:
+        enrolled = before.prototypes[before.owners == before.places[report.device]]
+        modulation = int(enrolled.modulations[0])
+    if modulation not in harvest.seen:
+        raise GalleryError(
+            f"{report.device} is enrolled as {names[modulation]}, and these bursts are "
+            f"{names[harvest.modulation]}. Enrol them under another name."
+        )
     captures = harvest.captures[modulation]
+    for capture in captures:
+        capture.offset_ppm = offset_of(before.receivers if before else {}, capture.receiver)
     owners = np.repeat(np.arange(len(captures)), [len(c.sightings) for c in captures])
     bursts = method.fingerprints(
         [sighting.burst for capture in captures for sighting in capture.sightings],
         np.array([capture.offset_ppm for capture in captures])[owners],
     )
+    if harvest.addresses and shows_two(bursts, owners, method.calibration, enrolled):
+        report.left_out["of an address that shows two radios"] = harvest.seen.total()
+        report.refused = (
+            f"{', '.join(sorted(harvest.addresses))} shows two radios, so it is not enrolled. "
+            "Record the true one alone, enrol it with --name, and use `fssei gallery address add`."
+        )
+        return modulation
     sources = [capture.source for capture in captures]
     own, unlike = sift(bursts, owners, sources, method.calibration, enrolled)
-    harvest.report.unlike_sources = [sources[index] for index in unlike]
+    report.unlike_sources = [sources[index] for index in unlike]
     harvest.foreign = int(np.sum(~own))
     for index, capture in enumerate(captures):
         capture.sightings = list(compress(capture.sightings, own[owners == index]))
+    return modulation
 
 
-def _store(database: sqlite3.Connection, harvest: _Harvest, method: Method, sifted: bool) -> int:
-    family, report = family_of(method.profile), harvest.report
+def _store(
+    database: sqlite3.Connection, harvest: Harvest, modulation: int, profile: Profile
+) -> int:
+    family, report = family_of(profile), harvest.report
     device = store.add_device(database, str(report.device))
-    before = store.read_prototype(database, device)
-    enrolled = Prototypes.from_bytes(before, method.calibration.dimensions) if before else None
-    modulation = int(enrolled.modulations[0]) if enrolled else harvest.modulation
-    if modulation not in harvest.seen:
-        raise GalleryError(
-            f"{report.device} is enrolled as {family.modulations[modulation]}, "
-            f"and these bursts are {family.modulations[harvest.modulation]}. "
-            "Enrol them under another name."
-        )
-    receivers = read_receivers(database)
-    for capture in harvest.captures[modulation]:
-        capture.offset_ppm = offset_of(receivers, capture.receiver)
-    if not sifted:
-        _sift(harvest, modulation, method, enrolled)
+    for address in harvest.addresses:
+        add_address(database, device, address)
     added, repeats = [], 0
     for capture in harvest.captures[modulation]:
         capture_id, owners = add_capture(database, device, capture)

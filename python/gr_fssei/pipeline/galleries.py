@@ -16,6 +16,7 @@ from gr_fssei.core.defaults import COMPUTE, Compute
 from gr_fssei.core.errors import GalleryError, UsageError
 from gr_fssei.core.units import format_hertz
 from gr_fssei.gallery import prototypes, store
+from gr_fssei.gallery.addresses import read_addresses
 from gr_fssei.gallery.bursts import read_bursts
 from gr_fssei.gallery.prototypes import Fingerprints, Prototypes, make_prototypes
 from gr_fssei.gallery.receivers import Receiver, read_receivers
@@ -126,6 +127,11 @@ class Snapshot:
     shifts: Floats
     """How far each look's measurements have adapted, or NaN."""
     receivers: dict[str, Receiver]
+    addresses: dict[str, str]
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.names)}
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -137,6 +143,10 @@ class Snapshot:
         pairs = [self.scorer.neighbour(look, others) for look in np.flatnonzero(~others)]
         closest = max(filter(None, pairs), key=lambda pair: pair[1], default=None)
         return closest and (self.names[self.owners[closest[0]]], closest[1])
+
+
+def profile_of(gallery: Gallery) -> Profile:
+    return parse_profile(gallery.setup().profile, f"The profile in {gallery.path}")
 
 
 def take_snapshot(gallery: Gallery, compute: Compute) -> Snapshot:
@@ -178,6 +188,7 @@ def snapshot_of(database: sqlite3.Connection, method: Method, cached: bool = Tru
         np.repeat(np.arange(len(devices)), looks),
         shifts,
         read_receivers(database),
+        read_addresses(database),
     )
 
 

@@ -16,10 +16,11 @@ from gr_fssei.gallery.prototypes import Fingerprints
 from gr_fssei.gallery.receivers import as_stored, enrolled_on, offset_of
 from gr_fssei.gallery.schema import PATIENCE_S, GalleryBusyError, transaction
 from gr_fssei.gallery.store import Gallery
+from gr_fssei.pipeline.alarms import AlarmHandler, AlarmWatch
 from gr_fssei.pipeline.detection import detection_fields, find_all, in_batches, reasons_unusable
 from gr_fssei.pipeline.fingerprint import name_flaws
 from gr_fssei.pipeline.galleries import Method, PathLike, take_snapshot
-from gr_fssei.pipeline.matching import Match, Matcher
+from gr_fssei.pipeline.matching import NO_MATCH, Matcher
 from gr_fssei.recordings.recording import Hints
 from gr_fssei.recordings.sources import Sources, open_recordings
 from gr_fssei.signals.analysis import analyse
@@ -27,12 +28,12 @@ from gr_fssei.signals.family import Analysis
 from gr_fssei.signals.finder import BurstFinder
 from gr_fssei.signals.profile import Profile
 
+FIXED_WHILE_RUNNING = ("family", "sample_rate", "raw_window")
+"""Of a profile. They decide how bursts are cut."""
 _POLL_S = 0.25
 _SAVE_S = 5.0
 
 _log = logging.getLogger(__name__)
-
-_NO_MATCH: Match = ("unknown", [], None)
 
 
 class Identifier:
@@ -47,6 +48,7 @@ class Identifier:
         pool: bool = False,
         adapt: bool = False,
         receiver: str | None = None,
+        on_alarm: AlarmHandler | None = None,
     ) -> None:
         if not 0 < false_accept < 1:
             raise UsageError(
@@ -56,6 +58,7 @@ class Identifier:
         self._false_accept = false_accept
         self._compute: Compute = compute
         self._pool, self._adapt, self._receiver = pool, adapt, receiver
+        self._alarms = AlarmWatch(on_alarm) if on_alarm else None
         self._complaint = ""
         self.reload()
         self._check_options()
@@ -97,7 +100,7 @@ class Identifier:
         records = []
         for sighting, fields, match, values, reason in rows:
             measurements = name_flaws(family, values, sighting.burst.carrier is not None)
-            verdict, candidates, confidence = match if measurements else _NO_MATCH
+            verdict, candidates, confidence, shortfall = match if measurements else NO_MATCH
             verdict = "unusable" if reason else verdict
             nearest, score = (
                 (candidates[0]["device"], candidates[0]["score"]) if candidates else (None, None)
@@ -110,11 +113,14 @@ class Identifier:
                 score,
                 confidence,
                 None,
-                candidates,
+                list(candidates),
                 measurements,
                 reason,
             )
             records.append(Identification(*fields, *judged))
+            if self._alarms:
+                owner = self._snapshot.addresses.get(sighting.claimed_id or "")
+                self._alarms.hear(records[-1], owner, shortfall)
         return records
 
     def warm_up(self) -> None:
@@ -126,7 +132,9 @@ class Identifier:
             self.identify(sightings)
 
     def finish(self) -> None:
-        """Call it at the end of a run: it saves what has adapted since the last few seconds."""
+        """Call it at the end of a run: it ends the alarms, and saves what has adapted."""
+        if self._alarms:
+            self._alarms.finish()
         self._save(PATIENCE_S)
 
     def reload(self) -> None:
@@ -167,8 +175,7 @@ class Identifier:
             if self._gallery.revision(patience_s=0) != self._revision:
                 stored = self._gallery.setup().profile
                 if any(
-                    stored.get(key) != getattr(self.profile, key)
-                    for key in ("family", "raw_window")
+                    stored.get(key) != getattr(self.profile, key) for key in FIXED_WHILE_RUNNING
                 ):
                     raise GalleryError(f"{self._gallery.path} now holds another kind of signal.")
                 self.reload()
@@ -194,15 +201,17 @@ def identify(
     pool: bool = False,
     adapt: bool = False,
     receiver: str | None = None,
+    claims: str | None = None,
+    on_alarm: AlarmHandler | None = None,
     compute: Compute = COMPUTE,
     on_error: ErrorHandler = raise_error,
 ) -> Iterator[Identification]:
     """One record for each burst in files, folders or arrays, as the bursts are found."""
     recordings = open_recordings(sources, Hints(sample_rate, center_frequency, format), on_error)
     identifier = Identifier(
-        gallery, false_accept, compute, pool=pool, adapt=adapt, receiver=receiver
+        gallery, false_accept, compute, pool=pool, adapt=adapt, receiver=receiver, on_alarm=on_alarm
     )
-    sightings = find_all(recordings, identifier.profile, carrier, on_error)
+    sightings = find_all(recordings, identifier.profile, carrier, on_error, claims)
 
     def records() -> Iterator[Identification]:
         try:

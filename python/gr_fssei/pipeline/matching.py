@@ -5,15 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from gr_fssei.core.burst import Sighting
+from gr_fssei.core.burst import Indices, Sighting
 from gr_fssei.core.records import Candidate, Verdict
 from gr_fssei.gallery.drift import follow, leashed
-from gr_fssei.gallery.pooling import NOBODY, Pooler
+from gr_fssei.gallery.pooling import Pooler
 from gr_fssei.gallery.prototypes import Fingerprints
-from gr_fssei.gallery.verdicts import Decisions, Judge
+from gr_fssei.gallery.verdicts import NOBODY, Decisions, Judge
 from gr_fssei.pipeline.galleries import Snapshot
 
-Match = tuple[Verdict, list[Candidate], float | None]
+Match = tuple[Verdict, list[Candidate], float | None, float]
+"""The verdict, the candidates, the confidence, and the shortfall with the claimed device."""
+NO_MATCH: Match = ("unknown", [], None, np.nan)
 
 _MAX_SCORES = 1 << 20  # held at once, however large the gallery
 
@@ -36,7 +38,11 @@ class Matcher:
         self, bursts: Fingerprints, sightings: Sequence[Sighting], usable: NDArray[np.bool_]
     ) -> list[Match]:
         if not self._snapshot.names:
-            return [("unknown", [], None) for _ in sightings]
+            return [NO_MATCH] * len(sightings)
+        owners, places = self._snapshot.addresses, self._snapshot.places
+        claims = np.array(
+            [places.get(owners.get(s.claimed_id or "", ""), NOBODY) for s in sightings]
+        )
         most = 1 if self._adapt else _MAX_SCORES // len(self._shifts) + 1
         matches = []
         for first in range(0, len(bursts), most):
@@ -44,7 +50,7 @@ class Matcher:
             part = own = bursts[rows]
             if self._pooler:
                 part = self._pooled(self._pooler, own, sightings[rows], usable[rows])
-            decided = self._decide(part)
+            decided = self._decide(part, claims[rows])
             if self._adapt and decided.known[0] and usable[first]:
                 look = int(decided.looks[0])
                 self._shifts[look] = follow(self._shifts[look], self._scorer, look, own)
@@ -60,8 +66,8 @@ class Matcher:
     def saved(self) -> None:
         self._moved.clear()
 
-    def _decide(self, bursts: Fingerprints) -> Decisions:
-        return self._judge.decide(bursts, self._shifts if self._shifted else None)
+    def _decide(self, bursts: Fingerprints, claims: Indices | None = None) -> Decisions:
+        return self._judge.decide(bursts, self._shifts if self._shifted else None, claims)
 
     def _pooled(
         self,
@@ -83,18 +89,21 @@ class Matcher:
 
     def _matches(self, decided: Decisions) -> list[Match]:
         names = self._snapshot.names
+        kinds = (decided.known, decided.ambiguous, decided.spoofed)
+        verdicts = np.select(kinds, ("known", "ambiguous", "spoofed"), "unknown")
         return [
             (
-                "known" if known else "ambiguous" if ambiguous else "unknown",
+                verdict,
                 [Candidate(device=names[d], score=s) for d, s in zip(devices, scores, strict=True)],
                 confidence,
+                shortfall,
             )
-            for devices, scores, confidence, known, ambiguous in zip(
+            for verdict, devices, scores, confidence, shortfall in zip(
+                verdicts.tolist(),
                 decided.candidates.tolist(),
                 decided.scores.round(2).tolist(),
                 decided.confidence.round(4).tolist(),
-                decided.known.tolist(),
-                decided.ambiguous.tolist(),
+                decided.shortfalls.tolist(),
                 strict=True,
             )
         ]

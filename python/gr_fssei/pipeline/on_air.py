@@ -12,8 +12,9 @@ from gr_fssei.core.records import Identification
 from gr_fssei.gallery import store
 from gr_fssei.gallery.store import Gallery
 from gr_fssei.pipeline.detection import reasons_unusable, tuned_like
-from gr_fssei.pipeline.enrolment import Enrolled, Heard, enroll_heard
+from gr_fssei.pipeline.enrolment import enroll_heard
 from gr_fssei.pipeline.galleries import Method, PathLike
+from gr_fssei.pipeline.harvest import Enrolled, Heard
 from gr_fssei.recordings.recording import Recording
 from gr_fssei.signals.profile import Profile
 from gr_fssei.signals.registry import family_of
@@ -93,9 +94,7 @@ class Gathering:
         in_order = sorted(_apart(self.sightings), key=lambda sighting: sighting.source)
         stated = {sighting.source: sighting.receiver for sighting in in_order}
         sources = [
-            Heard(
-                source, receiver or stated[source], list(sightings), lambda start, end: self.device
-            )
+            Heard(source, receiver or stated[source], list(sightings), lambda sighting: self.device)
             for source, sightings in groupby(in_order, lambda sighting: sighting.source)
         ]
         (report,) = enroll_heard(gallery, method, sources)

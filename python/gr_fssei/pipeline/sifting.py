@@ -13,6 +13,7 @@ from gr_fssei.gallery.prototypes import Fingerprints, Prototypes
 from gr_fssei.gallery.scoring import Scorer
 
 _CLEAR_LEAD = 1.25  # times the bursts of a rival, for the commonest transmitter to be the device
+_MIN_SECOND, _MIN_SECOND_SHARE = 2, 0.05  # fewer bursts are strays, such as collisions give
 
 
 class Sifted(NamedTuple):
@@ -50,6 +51,19 @@ def sift(
     for capture in np.flatnonzero(~holding):
         own |= (captures == capture) & (labels == _commonest(heard[[capture]], [sources[capture]]))
     return Sifted(own, np.flatnonzero(~holding | (not familiar)).tolist())
+
+
+def shows_two(
+    bursts: Fingerprints, captures: Indices, calibration: Calibration, enrolled: Prototypes | None
+) -> bool:
+    """Whether bursts that claim one address are of two radios, or not of the one that owns it."""
+    labels = transmitters(bursts, captures, calibration)
+    first, second, *_ = (*np.sort(np.bincount(labels))[::-1], 0)
+    if second >= max(min(first, _MIN_SECOND), _MIN_SECOND_SHARE * len(bursts)):
+        return True
+    if enrolled is None:
+        return False
+    return bool(np.median(Scorer(enrolled, calibration).score(bursts).max(axis=1)) < KIN_SCORE)
 
 
 def _commonest(heard: Indices, sources: list[str]) -> int:

@@ -43,7 +43,7 @@ def labeller(
     if Path(how).is_file():
         return _by_table(Path(how), columns)
     raise UsageError(
-        f"{how} is no way to label. Use folder, annotations, rtl_433, filename:REGEX, "
+        f"{how} is no way to label. Use folder, annotations, claimed, rtl_433, filename:REGEX, "
         "or the path of a CSV file."
     )
 

@@ -98,7 +98,7 @@ class Family:
     """Takes the profile, the working rate, and whether the segment is ready cut."""
     analyse: Callable[[Sequence[Burst]], Analysis]
     min_sample_rate: float = 0
-    has_addresses: bool = False
-    """Its detector reads the address that a burst claims."""
+    address_digits: int = 0
+    """In hex, of the address that its detector reads from a burst. 0 if it reads none."""
     payload: Callable[[Burst], NDArray[np.uint8]] | None = None
-    """A burst's bits, always as many, for the control of an evaluation that sees nothing else."""
+    """A burst's first 112 bits, for the control of an evaluation that sees nothing else."""

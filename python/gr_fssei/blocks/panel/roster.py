@@ -31,7 +31,8 @@ class Roster:
 
     def __init__(self) -> None:
         self.unclear = 0
-        """Bursts that were neither known nor unknown."""
+        """Bursts that were ambiguous or unusable."""
+        self.spoofed = 0
         self._devices: dict[str, Row] = {}
         self._strangers: dict[str, Row] = {}
         self._numbers = itertools.count(1)
@@ -43,6 +44,8 @@ class Roster:
                 _note(self._devices, str(record.device), record, MAX_DEVICES)
             elif record.verdict == "unknown":
                 _note(self._strangers, self._stranger_of(record), record, MAX_STRANGERS)
+            elif record.verdict == "spoofed":
+                self.spoofed += 1
             else:
                 self.unclear += 1
 

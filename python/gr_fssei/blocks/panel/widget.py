@@ -144,6 +144,8 @@ class PanelWidget(QWidget):
         heading = f"{self._title}: {counted(active, 'device')}"
         if self._roster.unclear:
             heading += f", and {counted(self._roster.unclear, 'burst')} ambiguous or unusable"
+        if self._roster.spoofed:
+            heading += f"; {counted(self._roster.spoofed, 'burst')} SPOOFED"
         self.heading.setText(heading)
         self._enable_buttons()
 

@@ -37,6 +37,7 @@ from gr_fssei.learning.reading import Reading, build_corpus, open_all
 from gr_fssei.learning.recipe import Grid, load_recipe
 from gr_fssei.learning.splits import seen_in_training
 from gr_fssei.model.bundle import Model
+from gr_fssei.pipeline.claims import read_only
 from gr_fssei.pipeline.detection import tuned_like
 from gr_fssei.pipeline.fingerprint import Fingerprinter
 from gr_fssei.pipeline.galleries import Method as Choice
@@ -73,6 +74,7 @@ def evaluate(
     sources: Sources,
     *,
     labels: str,
+    only: PathLike | None = None,
     model: PathLike | None = None,
     profile: PathLike | None = None,
     sessions: str | None = None,
@@ -93,7 +95,8 @@ def evaluate(
     fingerprinter = choice.fingerprinter
     recordings = open_all(sources, Hints(sample_rate, center_frequency, format))
     signal = tuned_like(choice.profile, recordings[0], carrier)
-    reading = Reading(signal, labels, sessions, (), load_recipe("default").cap, None, carrier, seed)
+    cap, wanted = load_recipe("default").cap, None if only is None else read_only(only, signal)
+    reading = Reading(signal, labels, sessions, (), cap, None, carrier, seed, wanted)
     with tempfile.TemporaryDirectory(prefix="fssei-evaluate-") as scratch:
         corpus = build_corpus(recordings, reading, Path(scratch), progress)
         if len(corpus.devices) < 2:

@@ -145,7 +145,9 @@ def controls(corpus: Corpus, calibration: Calibration) -> dict[str, Method]:
     """What can be had without the encoder. A model that does no better has learnt nothing more."""
     flaws, rows = corpus.flaws, corpus.rows
     nothing = np.full((len(rows), calibration.dimensions - flaws.values.shape[1]), np.nan)
-    return {
+    bits = np.unpackbits(rows["bits"], axis=1).astype(float)
+    payload: dict[str, Method] = {"bits alone": NearestMean(bits)} if bits.any() else {}
+    return payload | {
         "measurements alone": Scored(
             join(flaws, nothing, rows["slice_noise"]), rows["capture"], calibration
         ),

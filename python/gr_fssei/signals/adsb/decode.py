@@ -17,7 +17,10 @@ Envelope = NDArray[np.float32]
 
 _STARTS = np.arange(-0.8, 1.3, 0.2)  # in samples from a candidate
 _TRIES = 5
+_REACHES = (0.5, 0.85)  # of a sample: through a wide filter, and through a narrow one
 _MIN_PREAMBLE_MATCH = 0.62
+_CLEAR = 4
+_MAX_STEP = 3
 _MAX_INTERROGATOR = 80
 
 
@@ -57,9 +60,9 @@ def envelope_of(samples: Samples, factor: int) -> Envelope:
 
 
 @vector_kernel
-def _overlap(place: float, first: float, end: float) -> float:
-    """Of the sample at `place` with a stretch."""
-    return max(min(place + 0.5, end) - max(place - 0.5, first), 0.0)
+def _overlap(place: float, first: float, end: float, half: float = 0.5) -> float:
+    """The share that a stretch has in the sample at `place`, which reaches `half` to each side."""
+    return max(min(place + half, end) - max(place - half, first), 0.0) / (2 * half)
 
 
 @vector_kernel
@@ -85,29 +88,39 @@ def _match_preamble(envelope: Envelope, start: float, chip: float) -> tuple[floa
 
 @vector_kernel
 def _read_bits(
-    envelope: Envelope, start: float, chip: float, height: float, floor: float, bits: Bits
+    envelope: Envelope,
+    start: float,
+    chip: float,
+    half: float,
+    height: float,
+    floor: float,
+    bits: Bits,
 ) -> float:
-    """Viterbi over the last bit, whose second chip reaches into the next. Gives the misfit."""
+    """Viterbi over the last bit, whose chips reach into the next. Gives the misfit."""
     choices = np.empty((bits.size, 2), np.uint8)
-    after_0, after_1 = 1e30, 0.0  # before the first bit there is no pulse, as after a 1
-    n = first = int(start + PREAMBLE * chip + 0.5)
+    after_0 = after_1 = 0.0
+    n = first = int(start + PREAMBLE * chip + 1 - half)
     scale = 1 / height
     for bit in range(bits.size):
         begin = start + (PREAMBLE + 2 * bit) * chip
         zero_zero, zero_one, one_zero, one_one = after_0, after_0, after_1, after_1
-        while n + 0.5 <= begin + 2 * chip:
-            before, early = _overlap(n, begin - chip, begin), _overlap(n, begin, begin + chip)
-            late, value = 1 - before - early, (envelope[n] - floor) * scale
-            zero_zero += (value - before - late) ** 2
-            zero_one += (value - before - early) ** 2
-            one_zero += (value - late) ** 2
-            one_one += (value - early) ** 2
+        while n + half <= begin + 2 * chip:
+            value = (envelope[n] - floor) * scale
+            left_by_0 = value - (bit > 0) * _overlap(n, begin - chip, begin, half)
+            left_by_1 = value - (bit > 0) * _overlap(n, begin - 2 * chip, begin - chip, half)
+            early = _overlap(n, begin, begin + chip, half)
+            late = _overlap(n, begin + chip, begin + 2 * chip, half)
+            zero_zero += (left_by_0 - late) ** 2
+            zero_one += (left_by_0 - early) ** 2
+            one_zero += (left_by_1 - late) ** 2
+            one_one += (left_by_1 - early) ** 2
             n += 1
         choices[bit, 0], choices[bit, 1] = one_zero < zero_zero, one_one < zero_one
         after_0, after_1 = min(zero_zero, one_zero), min(zero_one, one_one)
-    value = (envelope[n] - floor) * scale  # the sample that the last chip reaches into
-    after_0 += (value - _overlap(n, start, start + (PREAMBLE + 2 * bits.size) * chip)) ** 2
-    after_1 += value**2
+    end = start + (PREAMBLE + 2 * bits.size) * chip
+    value = (envelope[n] - floor) * scale  # the sample that the last bit reaches into
+    after_0 += (value - _overlap(n, end - chip, end, half)) ** 2
+    after_1 += (value - _overlap(n, end - 2 * chip, end - chip, half)) ** 2
     state = int(after_1 < after_0)
     for bit in range(bits.size - 1, -1, -1):
         bits[bit] = state
@@ -134,14 +147,16 @@ def read_reply(envelope: Envelope, near: int, held: int, chip: float, bits: Bits
             envelope, near + step, chip
         )
     best, tried = Reply(0.0, 0, False, 1e30, -1), np.empty(LONG, np.uint8)
-    for _ in range(_TRIES):
-        index = int(np.argmax(fits[:, 0]))
-        match, height, floor = fits[index]
-        fits[index, 0], start = -1, near + _STARTS[index]
+    ranked = np.argsort(-fits[:, 0])
+    for attempt in range(2 * _TRIES):
+        index, half = ranked[attempt // 2], _REACHES[attempt % 2]
+        (match, height, floor), start = fits[index], near + _STARTS[index]
         room = int(((held - start) / chip - PREAMBLE) / 2 + 0.25)
         if not match > _MIN_PREAMBLE_MATCH or room < 8:
             break
-        _read_bits(envelope, start, chip, height, floor, tried[:8])
+        if attempt > 2 and height < _CLEAR * floor:
+            break  # most candidates are noise, and get no more tries
+        _read_bits(envelope, start, chip, half, height, floor, tried[:8])
         format = mode_s.number(tried, 0, 5)
         if not mode_s.FORMATS[format]:
             continue
@@ -149,10 +164,11 @@ def read_reply(envelope: Envelope, near: int, held: int, chip: float, bits: Bits
         count = min(length, room)
         # Half of the chips are on whatever the bits, which gives a surer height than four pulses.
         first = int(start + PREAMBLE * chip + 0.5)
-        height = max(
-            2 * (envelope[first : first + int(2 * count * chip)].mean() - floor), height / 2
-        )
-        misfit = _read_bits(envelope, start, chip, height, floor, tried[:count])
+        level = 2 * (envelope[first : first + int(2 * count * chip)].mean() - floor)
+        if level > _MAX_STEP * height:
+            continue  # noise that happens to look like a preamble, just before a real one
+        height = max(level, height / 2)
+        misfit = _read_bits(envelope, start, chip, half, height, floor, tried[:count])
         syndrome = mode_s.syndrome(tried[:count]) if count == length else -1
         checked = is_checked(mode_s.number(tried, 0, 5), syndrome)
         if checked or misfit < best.misfit:

@@ -76,7 +76,9 @@ def _quiet(samples: Samples, start: float, chip: float) -> tuple[complex, float]
     both = np.concatenate((samples[: max(round(start - 1.5 * chip), 0)], gap))
     quiet = both if both.var() < 8 * gap.var() else gap  # another reply may have come before
     mean, noise = complex(quiet.mean()), quiet.var() * quiet.size / (quiet.size - 1)
-    return mean if abs(mean) ** 2 * quiet.size > 6 * noise else 0j, noise
+    dc = mean if abs(mean) ** 2 * quiet.size > 6 * noise else 0j
+    # A weaker reply underneath is off half of the time. The lowest quarter of noise is under 0.29.
+    return dc, min(noise, np.quantile(np.abs(quiet - dc) ** 2, 0.25) / 0.22)
 
 
 @vector_kernel

@@ -26,6 +26,6 @@ FAMILY = Family(
     detector=lambda profile, sample_rate, ready_cut: AdsbDetector(sample_rate, ready_cut),
     analyse=analyse,
     min_sample_rate=CHIP_RATE,
-    has_addresses=True,
+    address_digits=6,
     payload=payload,
 )

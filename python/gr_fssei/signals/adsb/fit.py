@@ -11,8 +11,11 @@ from gr_fssei.core.jit import vector_kernel
 
 LEVEL, DROOP, TILT, RISE_AT, FALL_AT, RISE, FALL, CLOCK = range(8)
 """The envelope's terms. RISE and FALL are the widths of the two bells."""
-EDGE_PHASE, CHIRP = 1, 2
-"""The phase's terms, after a constant."""
+EDGE_PHASE = 1
+"""The phase's terms are a constant, this, and a chirp.
+
+A pulse's tilt and chirp are fitted and not reported: they follow the share of double pulses.
+"""
 
 _REACH, _STEPS = 4.0, 64  # of the tables, in sigmas and in entries a sigma
 _GRID = np.arange(-_REACH * _STEPS, _REACH * _STEPS + 2) / _STEPS
@@ -50,12 +53,13 @@ def _columns(edges: Floats, terms: Floats, chip: float, design: Floats) -> None:
         while pulse + 2 < edges.size and 2 * n > edges[pulse + 1] + edges[pulse + 2]:
             pulse += 2
         design[DROOP, n] = design[LEVEL, n] * (n - middle) / span
-        design[TILT, n] = design[LEVEL, n] * (n - (edges[pulse] + edges[pulse + 1]) / 2) / chip
+        # Over the first chip only, so that a double pulse tells the same story as a single one.
+        design[TILT, n] = design[LEVEL, n] * (min(max((n - edges[pulse]) / chip, 0), 1) - 0.5)
 
 
 @vector_kernel
-def _least_squares(design: Floats, target: Floats, ridge: Floats) -> tuple[Floats, Floats]:
-    """The coefficients and their variances."""
+def _least_squares(design: Floats, target: Floats, ridge: Floats) -> tuple[Floats, Floats, float]:
+    """The coefficients, their variances, and the power that is left."""
     count = len(design)
     matrix, moments = np.diag(ridge), np.zeros(count)
     for i in range(count):
@@ -68,29 +72,31 @@ def _least_squares(design: Floats, target: Floats, ridge: Floats) -> tuple[Float
     inverse = np.linalg.inv(matrix)
     solution = inverse @ moments
     error = max(np.sum(target**2) - solution @ moments, 1e-12) / target.size
-    return solution, error * np.diag(inverse)
+    return solution, error * np.diag(inverse), error
 
 
 @vector_kernel
 def fit_edges(
     real: Floats, imag: Floats, edges: Floats, chip: float, width: float, resolved: bool
-) -> tuple[Floats, Floats, Floats, Floats]:
-    """The envelope's terms and their variances, then the phase's.
+) -> tuple[Floats, Floats, Floats, Floats, float]:
+    """The envelope's terms and their variances, then the phase's, and the power left unexplained.
 
     Unless edges are `resolved`, nothing can be said of a pulse's top.
     """
     terms, design = np.zeros(8), np.empty((8, real.size))
     terms[LEVEL], terms[RISE], terms[FALL] = 1.0, width, width
-    ridge, variances = np.full(8, 1e-6), np.zeros(8)
+    ridge, variances, error = np.full(8, 1e-6), np.zeros(8), 0.0
     ridge[TILT] = 1e-6 if resolved else 1e9
     for _ in range(_ITERATIONS):
         _columns(edges, terms, chip, design)
         model = terms[LEVEL] * design[LEVEL] + terms[DROOP] * design[DROOP]
-        step, variances = _least_squares(design, real - model - terms[TILT] * design[TILT], ridge)
+        step, variances, error = _least_squares(
+            design, real - model - terms[TILT] * design[TILT], ridge
+        )
         terms[:RISE_AT] += step[:RISE_AT]
         terms[RISE_AT:] += np.clip(step[RISE_AT:], -0.6 * width, 0.6 * width)
         terms[RISE : FALL + 1] = np.clip(terms[RISE : FALL + 1], 0.5, 0.6 * chip + 0.5)
     on = design[LEVEL] * terms[LEVEL]
     design[EDGE_PHASE] = on * (design[LEVEL] - 1)
-    phases, phase_variances = _least_squares(design[:3], imag, ridge[:3])
-    return terms, variances, phases, phase_variances
+    phases, phase_variances, phase_error = _least_squares(design[:3], imag, ridge[:3])
+    return terms, variances, phases, phase_variances, error + phase_error

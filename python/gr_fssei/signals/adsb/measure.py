@@ -19,8 +19,6 @@ FLAWS = (
     Flaw("rise_ns"),
     Flaw("fall_ns"),
     Flaw("edge_phase_deg"),
-    Flaw("tilt_db"),
-    Flaw("chirp_deg"),
 )
 _ENVELOPE, _EDGES = 2, 5  # where the flaws start that need an envelope, and resolved edges
 _USUAL_CARRIER = 1090e6
@@ -29,6 +27,8 @@ _MAX_CLIPPED_SHARE = 0.01
 _MIN_COHERENCE = 0.8  # below it the phase jumps from pulse to pulse, and no envelope is left
 _WIDEST_HZ = 8e6
 _DB, _DEGREES = 20 / np.log(10), 180 / np.pi
+_USUAL_MISFIT = {True: 3e-4, False: 0.03}  # by whether edges are resolved
+_COHERENT = 10
 _SMOOTHED_NOISE = 8 / 3  # the smoothing hides this factor of the noise from the residual
 
 
@@ -79,10 +79,13 @@ def _analyse_one(burst: Burst, analysis: Analysis, row: int) -> None:
     first, end = max(round(start - 2 * chip), 0), round(edges[-1] + chip)
     part = steady.samples[first:end]
     width = np.sqrt(condition.FILTER_VARIANCE + 0.2 + (0.1 * chip) ** 2)
-    terms, variances, phases, phase_variances = fit.fit_edges(
+    terms, variances, phases, phase_variances, error = fit.fit_edges(
         part.real.copy(), part.imag.copy(), edges - first, chip, width, resolved
     )
-    variances, phase_variances = variances * _SMOOTHED_NOISE, phase_variances * _SMOOTHED_NOISE
+    # What noise does not explain is another reply or an echo, and that does not average out.
+    usual = 1.2 * burst.noise_power / steady.level**2 + _USUAL_MISFIT[resolved]
+    doubt = _SMOOTHED_NOISE * (1 + _COHERENT * max(error * _SMOOTHED_NOISE / usual - 1, 0))
+    variances, phase_variances = variances * doubt, phase_variances * doubt
     top = max(terms[fit.LEVEL], 0.1)
 
     def ramp(term: int) -> tuple[float, float, float]:
@@ -104,8 +107,6 @@ def _analyse_one(burst: Burst, analysis: Analysis, row: int) -> None:
             ramp(fit.RISE),
             ramp(fit.FALL),
             (phases[fit.EDGE_PHASE], phase_variances[fit.EDGE_PHASE], _DEGREES),
-            (terms[fit.TILT], variances[fit.TILT], _DB / top),
-            (phases[fit.CHIRP], phase_variances[fit.CHIRP], _DEGREES / top),
         ]
     )
     shaped = burst.clipped_share <= _MAX_CLIPPED_SHARE and steady.coherence >= _MIN_COHERENCE

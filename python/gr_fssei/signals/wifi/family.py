@@ -26,5 +26,5 @@ FAMILY = Family(
     bursts_per_device=200,
     detector=lambda profile, sample_rate, ready_cut: WifiDetector(ready_cut),
     analyse=analyse,
-    has_addresses=True,
+    address_digits=12,
 )

@@ -46,6 +46,7 @@ _UNITS = np.array(
 )
 _USUAL_CARRIER = 2.45e9  # scales the offset to ppm where the source does not say its tuning
 _MAX_CLIPPED_SHARE = 0.001  # beyond it, the receiver's compression hides the transmitter's
+_DOUBLING_SHARE = 0.06  # of clipped values, at which the other flaws are twice as uncertain
 _SUBCARRIER_NOISE = 1 / (FFT_SIZE * ofdm.SUBCARRIER_SCALE**2)
 _LONG_FIELD_CUBIC = float(np.mean(np.abs(ofdm.preamble_waveform(2)[-2 * FFT_SIZE :]) ** 4)) - 2
 _KNOWN_IMAGE = 4e-4**2  # a receiver's image that is known this well is not fitted again
@@ -80,6 +81,11 @@ def analyse(bursts: Sequence[Burst]) -> Analysis:
     for end, (image, variance) in zip(front_ends, images.tolist(), strict=True):
         end.image, end.image_variance = image, variance.real
     rates = np.array([burst.sample_rate for burst in bursts])
+    # Another frame may overlap the start of this one and no more, so the start has its own noise.
+    gain, powers = strength.mean(axis=1), np.abs(matched) ** 2
+    for stretch in (slice(LEAD - 4), slice(LEAD + 24, LEAD + 150)):
+        doubt = 1 + 4 / np.sqrt(powers[0, stretch].size)
+        noise = np.maximum(noise, powers[:, stretch].mean(axis=1) / (doubt * gain))
     values[:, _STARTUP], variances[:, _STARTUP] = startup_phase(
         matched, strength, noise, variances[:, _CFO], wander
     )
@@ -102,9 +108,12 @@ def analyse(bursts: Sequence[Burst]) -> Analysis:
     units[:, _CFO] = 1e6 * rates / (2 * np.pi * carriers)
     values *= units
 
-    clipped = np.array([burst.clipped_share > _MAX_CLIPPED_SHARE for burst in bursts])
+    shares = np.array([burst.clipped_share for burst in bursts])
+    clipped = shares > _MAX_CLIPPED_SHARE
     late = np.array([burst.sync < -0.5 for burst in bursts])  # the recording missed the ramp
     values[clipped, _AM_AM] = values[clipped, _AM_PM] = np.nan
+    # Clipping distorts each repeat of a training symbol alike, so it does not average out.
+    variances[:, 1:] *= 1 + (shares[:, None] / _DOUBLING_SHARE) ** 2
     values[late | np.isnan(slice_noise), _RAMP] = np.nan
     slice_noise[clipped | late] = np.nan
     return Analysis(
