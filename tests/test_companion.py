@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -90,6 +91,10 @@ def test_the_enrolling_example_runs_and_ends_on_a_signal(user):
         threads = Path(f"/proc/{run.popen.pid}/task")
         run.until(lambda: any("fssei_inlet" in p.read_text() for p in threads.glob("*/comm")))
         run.until(lambda: catches_sigterm(run.popen.pid))
+        # The generated handler's `quit` is lost if it comes before Qt's loop has begun.
+        run.popen.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            run.popen.wait(20)
         assert run.stop() == 0
     assert gr_fssei.Gallery(user["cwd"] / "on_air.gallery").devices() == []
 

@@ -1,7 +1,6 @@
 """Who is on the air, as the panel shows it."""
 
 import itertools
-import threading
 import time
 from collections import deque
 from collections.abc import Iterable
@@ -27,7 +26,11 @@ class Row:
 
 
 class Roster:
-    """The scheduler's thread writes it, and Qt's reads it. The longest unseen give way."""
+    """The scheduler's thread writes it, and Qt's reads it. The longest unseen give way.
+
+    It has no lock: Companion's signal handler waits for the flowgraph on Qt's thread, wherever that
+    was. Each side works on a copy of the rows instead.
+    """
 
     def __init__(self) -> None:
         self.unclear = 0
@@ -36,38 +39,33 @@ class Roster:
         self._devices: dict[str, Row] = {}
         self._strangers: dict[str, Row] = {}
         self._numbers = itertools.count(1)
-        self._lock = threading.Lock()
 
     def add(self, record: Identification) -> None:
-        with self._lock:
-            if record.verdict == "known":
-                _note(self._devices, str(record.device), record, MAX_DEVICES)
-            elif record.verdict == "unknown":
-                _note(self._strangers, self._stranger_of(record), record, MAX_STRANGERS)
-            elif record.verdict == "spoofed":
-                self.spoofed += 1
-            else:
-                self.unclear += 1
+        if record.verdict == "known":
+            _note(self._devices, str(record.device), record, MAX_DEVICES)
+        elif record.verdict == "unknown":
+            _note(self._strangers, self._stranger_of(record), record, MAX_STRANGERS)
+        elif record.verdict == "spoofed":
+            self.spoofed += 1
+        else:
+            self.unclear += 1
 
     def devices(self) -> list[Row]:
-        with self._lock:
-            return sorted(_copies(self._devices.values()), key=lambda row: row.name)
+        return sorted(_copies(self._devices.values()), key=lambda row: row.name)
 
     def strangers(self) -> list[Row]:
         """In the order of their coming, so that a row stays where it is."""
-        with self._lock:
-            return sorted(_copies(self._strangers.values()), key=lambda r: (len(r.name), r.name))
+        return sorted(_copies(self._strangers.values()), key=lambda r: (len(r.name), r.name))
 
     def forget(self, strangers: Iterable[str]) -> None:
-        with self._lock:
-            for name in strangers:
-                self._strangers.pop(name, None)
+        for name in strangers:
+            self._strangers.pop(name, None)
 
     def _stranger_of(self, record: Identification) -> str:
         reach = max(_SAME_CARRIER_SHARE * (record.center_frequency or 0), _SAME_CARRIER_HZ)
         near = [
             (distance, row.name)
-            for row in self._strangers.values()
+            for row in list(self._strangers.values())
             if row.latest.source == record.source
             and (distance := abs((row.latest.cfo_hz or 0) - (record.cfo_hz or 0))) < reach
         ]
@@ -75,12 +73,13 @@ class Roster:
 
 
 def _note(rows: dict[str, Row], name: str, record: Identification, most: int) -> None:
-    row = rows[name] = rows.pop(name) if name in rows else Row(name, record)
+    row = rows.get(name) or Row(name, record)
     row.latest, row.seen_at, row.bursts = record, time.monotonic(), row.bursts + 1
     row.burst_ids.append(record.burst_id)
+    rows[name] = row
     if len(rows) > most:
-        del rows[next(iter(rows))]
+        rows.pop(min(list(rows.values()), key=lambda row: row.seen_at).name, None)
 
 
 def _copies(rows: Iterable[Row]) -> list[Row]:
-    return [replace(row, burst_ids=row.burst_ids.copy()) for row in rows]
+    return [replace(row, burst_ids=row.burst_ids.copy()) for row in list(rows)]
