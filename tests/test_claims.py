@@ -197,6 +197,7 @@ def test_only_names_the_wanted_and_a_renamed_device_keeps_its_address(rng, tmp_p
         "\ufeffICAO;name\r\n4D2023;Air Malta\r\nABC123;\r\n;\r\n",
         "# mine, all\n\n0x4d2023\tAir Malta\nabc123",
         '"4d2023", "Air Malta", more\r  abc123  \r',
+        "sep=;\nOur fleet;\nName;Seats;ICAO\nAir\xa0Malta;180;4d2023\n;0;abc123",
         "4d2023   Air Malta\nabc123\n4d2023 Air Malta\n",
     ],
 )

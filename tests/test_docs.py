@@ -75,3 +75,11 @@ def test_the_training_and_evaluation_pages_open_with_commands_that_run(
         for line in code_blocks(ROOT / "docs" / page, "sh")[0].splitlines():
             words = shlex.split(line, comments=True)[1:]
             assert fssei(*words, *shorter.get(words[0], ())).status == 0, line
+
+
+def test_the_commands_on_receivers_drift_and_addresses_run(fssei, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pages = (ROOT / "docs" / name for name in ("tomorrow.md", "spoofing.md"))
+    blocks = [code_blocks(PAGES[0], "sh")[1], *(b for p in pages for b in code_blocks(p, "sh"))]
+    for line in "".join(blocks).splitlines():
+        assert fssei(*shlex.split(line, comments=True)[1:]).status == 0, line

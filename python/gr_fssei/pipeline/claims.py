@@ -21,7 +21,9 @@ MAX_ONLY_BYTES = 16 << 20
 
 SightingLabel = Callable[[Sighting], str | None]
 
-_HEADINGS = ("address", "claimed_id", "icao", "icao24", "id", "mac", "mac address")
+_ADDRESS_HEADINGS = ("address", "claimed_id", "icao", "icao24", "mac", "mac address", "id")
+_NAME_HEADINGS = ("name", "device", "label")
+_TITLE_ROWS = 10
 _MAC_DIGITS = 12
 
 
@@ -55,30 +57,44 @@ def read_only(path: str | os.PathLike[str], profile: Profile) -> dict[str, str |
         raise UsageError(f"{path} cannot be read: {error.strerror}.") from error
     except UnicodeError as error:
         raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    try:
+        rows = [_cells(line.strip()) for line in lines]
+    except csv.Error as error:
+        raise UsageError(f"{path} is not a list of addresses: {error}.") from error
+    first, address_column, name_column = _layout(rows)
     wanted: dict[str, str | None] = {}
-    for number, line in enumerate(lines, 1):
+    for number, row in enumerate(rows[first:], first + 1):
+        address, name = (row[n] if n < len(row) else "" for n in (address_column, name_column))
+        if not address or row[0].startswith("#"):
+            continue
         try:
-            address, name = _cells(line.strip())
-            if not address or address.startswith("#") or address.lower() in _HEADINGS:
-                continue
-            if wanted.setdefault(parse_address(profile, address), name) != name:
+            if wanted.setdefault(parse_address(profile, address), name or None) != (name or None):
                 raise UsageError(f"{address} has two names.")
-        except (UsageError, csv.Error) as error:
+        except UsageError as error:
             raise UsageError(f"{path}, line {number}: {error}") from error
     if not wanted:
         raise UsageError(f"{path} lists no address. Write one a line, then a comma and its name.")
     return wanted
 
 
-def _cells(line: str) -> tuple[str, str | None]:
+def _cells(line: str) -> list[str]:
     separator = re.search(r"[,;\t]", line)
     cells = (
         next(csv.reader([line], delimiter=separator[0], skipinitialspace=True))
         if separator
         else line.split(maxsplit=1)
     )
-    address, name, *_ = (*(cell.strip() for cell in cells), "", "")
-    return address, name or None
+    return [" ".join(cell.split()) for cell in cells]
+
+
+def _layout(rows: list[list[str]]) -> tuple[int, int, int]:
+    """The first row of data, and the columns of the address and the name. A heading may say."""
+    for index, row in enumerate(rows[:_TITLE_ROWS]):
+        cells = [cell.lower() for cell in row]
+        for address in (cells.index(word) for word in _ADDRESS_HEADINGS if word in cells):
+            named = [cells.index(word) for word in _NAME_HEADINGS if word in cells]
+            return index + 1, address, named[0] if named else int(address == 0)
+    return 0, 0, 1
 
 
 def sighting_labeller(
