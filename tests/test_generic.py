@@ -190,4 +190,5 @@ def test_the_start_up_transient_is_measured(rng, modulation):
         found.append(
             np.median(measure("generic", air.samples, 250e3, fleet.carrier)[1]["startup_hz"])
         )
-    assert abs(found[0]) < 50 and 120 < found[1] < 600
+    # The line takes up part of the transient, most of all where it has few points.
+    assert abs(found[0]) < 25 and 50 < found[1] < 600

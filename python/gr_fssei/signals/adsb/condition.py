@@ -15,7 +15,7 @@ from gr_fssei.signals.adsb.mode_s import Bits
 WINDOW = 96
 FILTER_VARIANCE = 0.5
 """Of the smoothing, in squared samples. It makes a fit the same at any fractional delay."""
-_LAGS = np.linspace(-0.55, 0.55, WINDOW // 2)  # in chips: no other edge is this near
+_LAGS = np.linspace(-0.4, 0.4, WINDOW // 2)  # in chips: no other edge is this near
 _TRACKED_CHIPS = 10  # on each side of a chip, for its phase
 _SPECTRUM = 1024
 
