@@ -13,6 +13,7 @@ from gr_fssei.learning.reception import receive
 from gr_fssei.signals.adsb import mode_s, synthesise
 from gr_fssei.signals.adsb.synthesise import AdsbFleet
 from gr_fssei.signals.simulation import complex_normal
+from gr_fssei.signals.zscore import zscore
 
 CARRIER = 1090e6
 
@@ -108,7 +109,7 @@ def test_the_fingerprint_does_not_see_the_bits(rng, monkeypatch):
     for other in found[1:]:
         gaps = np.abs(other.values.mean(axis=0) - found[0].values.mean(axis=0))
         assert np.all(gaps < 1.5 * other.sigmas.mean(axis=0))
-        assert np.abs(other.slices.mean(axis=0) - found[0].slices.mean(axis=0)).max() < 0.03
+        assert np.abs((zscore(other.slices) - zscore(found[0].slices)).mean(axis=0)).max() < 0.03
 
 
 def test_aircraft_are_named_in_another_session():

@@ -14,7 +14,9 @@ from gr_fssei.gallery.scoring import Scorer
 from gr_fssei.gallery.verdicts import posterior
 
 _MIN_EXCEEDANCES = 200  # rarer matches are extrapolated, not counted
-_SAFETY = 1.15  # thresholds are set for a lower rate than is asked for, as fleets differ
+# Thresholds are set for a lower rate than is asked for, as fleets differ. The rarest rate is that
+# of large galleries, which have a margin of their own: a chance match there is often ambiguous.
+_SAFETY = np.array([1.15] * (len(PAIR_RATES) - 1) + [1.0])
 _GALLERIES = (8, 128, 1000)
 _MAX_SCORES = 2_000_000  # of one gallery, for fitting the confidence
 _MIN_BURSTS = 12
