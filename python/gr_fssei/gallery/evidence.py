@@ -12,7 +12,7 @@ from gr_fssei.core.jit import vector_kernel
 from gr_fssei.gallery.prototypes import TAIL_FREEDOM
 
 _NEUTRAL = 0.15  # added for each dimension, so that one that tells little adds 0 on average
-_HEAVY_TAILS = 1.4  # on a rough day, a given loss of score allows this much more misfit
+_HEAVY_TAILS = 18  # on a rough day, this loss of score allows twice the misfit of a normal law
 _VETO_SIGMAS = 3.5  # where the units of a make do not differ, only a misfit this large counts
 
 
@@ -99,8 +99,9 @@ def rarity(panel: Panel, noise: Floats, devices: Indices, scores: Floats) -> Flo
         chance = _chance_within(
             steady, max(np.logaddexp(steady_peak, rough_peak) - scores[burst], 1e-3)
         )
-        if rough_peak > scores[burst]:
-            chance += _chance_within(rough, _HEAVY_TAILS * (rough_peak - scores[burst]))
+        loss = rough_peak - scores[burst]
+        if loss > 0:
+            chance += _chance_within(rough, loss * (1 + loss / _HEAVY_TAILS))
         rarities[burst] = -np.log(min(chance, 1.0))
     return rarities
 
