@@ -30,6 +30,11 @@ parameters:
     options: ['None', "'cu8'", "'cs8'", "'cs16'", "'cf32'", "'cf64'"]
     option_labels: ['From the file', 'cu8', 'cs8', 'cs16', 'cf32', 'cf64']
     hide: part
+-   id: channel
+    label: Channel
+    dtype: raw
+    default: 'None'
+    hide: part
 
 outputs:
 -   domain: stream
@@ -48,6 +53,7 @@ templates:
             sample_rate=${sample_rate},
             center_frequency=${center_frequency},
             format=${format},
+            channel=${channel},
         )
 
 documentation: |-
@@ -60,10 +66,11 @@ documentation: |-
     - Complex samples, as fast as they are taken. Each capture starts with rx_rate, and with rx_freq and rx_time where the recording gives them.
 
     Parameters:
-    - Recording: Either file of a SigMF pair, or a raw capture such as g001_433.92M_250k.cu8.
+    - Recording: A SigMF pair or archive, a WAV file, a NumPy array, or a raw capture such as g001_433.92M_250k.cu8.
     - Repeat: Start again at the end.
     - Sample Rate: Where the recording does not say it.
     - Center Frequency: Where the recording does not say it.
     - Format: Where the file's name does not say it.
+    - Channel: Which of several to play, from 0.
 
 file_format: 1

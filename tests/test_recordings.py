@@ -1,4 +1,3 @@
-import json
 import tracemalloc
 
 import numpy as np
@@ -8,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gr_fssei
+from forms import write_pair
 from gr_fssei.core.errors import RecordingError
 from gr_fssei.core.units import format_hertz, parse_hertz
 from gr_fssei.recordings.labels import labeller
@@ -21,22 +21,6 @@ DATATYPES = ["ci8", "cu8"] + [
     for kind in ("f32", "f64", "i16", "i32", "u16", "u32")
     for order in ("le", "be")
 ]
-
-
-def write_pair(stem, data, captures=(), annotations=(), encoding="utf-8", **whole):
-    facts = {"datatype": "cf32_le", "sample_rate": 1e6} | whole
-    metadata = {
-        "global": core(facts),
-        "captures": list(map(core, captures)),
-        "annotations": list(map(core, annotations)),
-    }
-    stem.with_suffix(".sigmf-meta").write_text(json.dumps(metadata), encoding=encoding)
-    stem.with_suffix(".sigmf-data").write_bytes(bytes(data))
-    return stem.with_suffix(".sigmf-meta")
-
-
-def core(fields):
-    return {f"core:{key}": value for key, value in fields.items() if value is not None}
 
 
 def opened(path, **hints):

@@ -29,9 +29,10 @@ class sigmf_source(gr.sync_block):
         Complex samples. Each segment starts with `rx_rate` and `fssei_segment`, and with `rx_freq`
         and `rx_time` where the recording gives them.
     Parameters:
-        path: Either file of a SigMF pair, or a raw capture.
+        path: A SigMF pair or archive, a WAV file, a NumPy array or a raw capture.
         repeat: Start again at the end.
         sample_rate, center_frequency, format: What the recording does not say itself.
+        channel: Which of several to play, from 0.
     """
 
     def __init__(
@@ -41,12 +42,14 @@ class sigmf_source(gr.sync_block):
         sample_rate: float | None = None,
         center_frequency: float | None = None,
         format: str | None = None,
+        channel: int | None = None,
     ) -> None:
         gr.sync_block.__init__(self, "fssei_sigmf_source", None, [np.complex64])
         hints = Hints(
             hertz("sample_rate", sample_rate),
             hertz("center_frequency", center_frequency),
             format or None,
+            channel,
         )
         self._recording = path if isinstance(path, Recording) else open_file(Path(path), hints)
         self.sample_rate = self._recording.segments[0].sample_rate

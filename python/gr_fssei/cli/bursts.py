@@ -36,10 +36,10 @@ if TYPE_CHECKING:
     from gr_fssei.recordings.recording import Hints
 
 
-def _hints(rate: float | None, frequency: float | None, format: str | None) -> "Hints":
+def _hints(rate: float | None, frequency: float | None, format: str | None, live: Live) -> "Hints":
     from gr_fssei.recordings.recording import Hints  # `fssei --help` loads no NumPy
 
-    return Hints(rate, frequency, format)
+    return Hints(rate, frequency, format, live.channel)
 
 
 def _is_live(
@@ -53,7 +53,7 @@ def _is_live(
         return True
     changed = {k: v for k, v in asdict(live).items() if v != getattr(Live(), k)}
     for option, value in (changed | live_only).items():
-        if value is not None:
+        if value is not None and option != "channel":
             raise UsageError(
                 f"--{option.replace('_', '-')} is for a live source: {options.LIVE_SOURCES}"
             )
@@ -91,7 +91,7 @@ def detect(
     live: Live,
 ) -> None:
     """List the bursts, with no gallery."""
-    hints = _hints(rate, frequency, format)
+    hints = _hints(rate, frequency, format, live)
     if _is_live(sources, live, claims):
         with _session(sources[0], hints, carrier, live) as session:
             session.detect(str(profile), as_json)
@@ -139,7 +139,7 @@ def enroll(
     live: Live,
 ) -> None:
     """Teach a gallery some devices. The first call makes it, and takes --profile or --model."""
-    hints = _hints(rate, frequency, format)
+    hints = _hints(rate, frequency, format, live)
     if _is_live(sources, live, claims, count=count):
         if name is None or labels is not None or only:
             raise UsageError("A live source has no labels. Enrol one device from it, with --name.")
@@ -149,6 +149,7 @@ def enroll(
         if session.lost:
             raise session.lost
         return
+    problems = Problems()
     reports = gr_fssei.enroll(
         gallery,
         sources,
@@ -157,6 +158,7 @@ def enroll(
         profile=profile,
         model=model,
         **asdict(hints),
+        on_error=problems,
         carrier=carrier,
         receiver=receiver,
         only=only,
@@ -164,6 +166,7 @@ def enroll(
         compute=compute,
     )
     _print_enrolled(reports, as_json)
+    problems.fail_if_any()
     if any(report.refused for report in reports):
         raise SystemExit(INPUT_ERROR)
 
@@ -255,7 +258,7 @@ def identify(
     live: Live,
 ) -> None:
     """Name the device behind each burst."""
-    hints = _hints(rate, frequency, format)
+    hints = _hints(rate, frequency, format, live)
     judging: dict[str, Any] = {
         "false_accept": false_accept,
         "pool": pool,
@@ -346,5 +349,5 @@ def record(
     """Save a live source as a SigMF recording."""
     if not _is_live([source], Live()):
         raise UsageError(f"{source} is not a live source. Give {options.LIVE_SOURCES}")
-    with _session(source, _hints(rate, frequency, format), None, live) as session:
+    with _session(source, _hints(rate, frequency, format, live), None, live) as session:
         session.record(out, store == "cs16")

@@ -7,7 +7,7 @@ import typer
 
 import gr_fssei
 from gr_fssei.cli import options
-from gr_fssei.cli.output import print_json, print_table, printable, tell
+from gr_fssei.cli.output import Problems, print_json, print_table, printable, tell
 from gr_fssei.cli.progress import progress_bar
 from gr_fssei.core.defaults import COMPUTE, EPISODES, SHOTS, WAYS
 from gr_fssei.core.errors import UsageError
@@ -35,6 +35,7 @@ def evaluate(
     rate: options.Rate = None,
     frequency: options.Frequency = None,
     format: options.Format = None,
+    channel: options.Channel = None,
     carrier: options.Carrier = None,
     compute: options.ComputeOn = COMPUTE,
     as_json: options.Json = False,
@@ -48,6 +49,7 @@ def evaluate(
         raise UsageError(
             f"--report takes the name of an HTML file, such as report.html, not {report}."
         )
+    problems = Problems()
     with progress_bar() as progress:
         evaluation = gr_fssei.evaluate(
             sources,
@@ -63,6 +65,8 @@ def evaluate(
             sample_rate=rate,
             center_frequency=frequency,
             format=format,
+            channel=channel,
+            on_error=problems,
             carrier=carrier,
             compute=compute,
             progress=progress,
@@ -84,3 +88,4 @@ def evaluate(
         from gr_fssei.reports.evaluation_page import write_report
 
         tell(f"Wrote {report}, and its tables and plots to {write_report(evaluation, report)}.")
+    problems.fail_if_any()

@@ -8,7 +8,7 @@ import typer
 
 import gr_fssei
 from gr_fssei.cli import options
-from gr_fssei.cli.output import counted, percent, print_json, print_table, printable, tell
+from gr_fssei.cli.output import Problems, counted, percent, print_json, print_table, printable, tell
 from gr_fssei.core.defaults import COMPUTE
 from gr_fssei.core.errors import UsageError
 from gr_fssei.core.units import format_hertz
@@ -131,6 +131,7 @@ def calibrate(
     rate: options.Rate = None,
     frequency: options.Frequency = None,
     format: options.Format = None,
+    channel: options.Channel = None,
     carrier: options.Carrier = None,
     compute: options.ComputeOn = COMPUTE,
 ) -> None:
@@ -141,6 +142,7 @@ def calibrate(
         return
     if undo or not sources or name is None:
         raise UsageError("Give recordings and the --name of the device in them, or --undo alone.")
+    problems = Problems()
     found = gr_fssei.calibrate(
         gallery,
         sources,
@@ -149,6 +151,8 @@ def calibrate(
         sample_rate=rate,
         center_frequency=frequency,
         format=format,
+        channel=channel,
+        on_error=problems,
         carrier=carrier,
         compute=compute,
     )
@@ -157,6 +161,7 @@ def calibrate(
     else:
         scope = "all sources that name no receiver"
     print(printable(f"The receiver {_offset(found)}. That is now corrected in {scope}."))
+    problems.fail_if_any()
 
 
 def _offset(receiver: Receiver) -> str:

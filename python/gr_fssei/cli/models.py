@@ -8,7 +8,7 @@ import typer
 
 import gr_fssei
 from gr_fssei.cli import options
-from gr_fssei.cli.output import counted, print_json, print_table, printable, tell
+from gr_fssei.cli.output import Problems, counted, print_json, print_table, printable, tell
 from gr_fssei.cli.progress import progress_bar
 from gr_fssei.core.defaults import COMPUTE
 from gr_fssei.core.errors import UsageError
@@ -45,11 +45,13 @@ def train(
     rate: options.Rate = None,
     frequency: options.Frequency = None,
     format: options.Format = None,
+    channel: options.Channel = None,
     carrier: options.Carrier = None,
     compute: options.ComputeOn = COMPUTE,
     as_json: options.Json = False,
 ) -> None:
     """Train a model on labelled recordings. After a kill, the same command goes on where it was."""
+    problems = Problems()
     with progress_bar() as progress:
         trained = gr_fssei.train(
             sources,
@@ -70,6 +72,8 @@ def train(
             sample_rate=rate,
             center_frequency=frequency,
             format=format,
+            channel=channel,
+            on_error=problems,
             carrier=carrier,
             compute=compute,
             progress=progress,
@@ -78,6 +82,7 @@ def train(
         print_json(asdict(trained) | {"recipe": trained.recipe.model_dump()})
     else:
         _describe(trained)
+    problems.fail_if_any()
 
 
 def _describe(trained: "Trained") -> None:

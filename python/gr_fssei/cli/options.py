@@ -11,6 +11,7 @@ import typer
 
 from gr_fssei.blocks.defaults import REOPEN_FOR_S, Overload
 from gr_fssei.core.defaults import Compute
+from gr_fssei.core.limits import MAX_CHANNELS
 from gr_fssei.core.units import parse_hertz
 
 
@@ -69,6 +70,16 @@ Format = Annotated[
         help="cu8, cs8, cs16, cf32 or cf64, where a source does not say.",
     ),
 ]
+Channel = Annotated[
+    int | None,
+    typer.Option(
+        "--channel",
+        min=0,
+        max=MAX_CHANNELS - 1,
+        metavar="N",
+        help="Which channel of a recording or a radio, from 0.",
+    ),
+]
 Profile = Annotated[
     str | None,
     typer.Option(
@@ -112,7 +123,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line
 
 @dataclass(frozen=True, slots=True)
 class Live:
-    """The options that only a live source has."""
+    """The options of a live source. A recording has only `channel`."""
 
     duration: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="Live: stop after this long.")
@@ -124,9 +135,7 @@ class Live:
     antenna: Annotated[
         str | None, typer.Option(metavar="NAME", help="A radio's antenna port, such as RX2.")
     ] = None
-    channel: Annotated[
-        int | None, typer.Option(min=0, max=63, metavar="N", help="A radio's channel, from 0.")
-    ] = None
+    channel: Channel = None
     clock_source: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="A radio's reference, such as external or gpsdo."),

@@ -42,6 +42,10 @@ class Problems:
         self.count += 1
         tell(f"error: {error}")
 
+    def fail_if_any(self) -> None:
+        if self.count:
+            raise SystemExit(INPUT_ERROR)
+
 
 def print_json(fields: dict[str, Any]) -> None:
     print(json.dumps(fields), flush=True)
@@ -119,8 +123,7 @@ def print_records(records: Iterable[Detection], printer: RecordPrinter, problems
             next_status = time.monotonic() + 1
     if printer.tally or not problems.count:
         tell(printer.summary())
-    if problems.count:
-        raise SystemExit(INPUT_ERROR)
+    problems.fail_if_any()
 
 
 _HEADING = (

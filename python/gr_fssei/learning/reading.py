@@ -12,7 +12,7 @@ from typing import BinaryIO
 import numpy as np
 
 from gr_fssei.core.burst import Sighting
-from gr_fssei.core.errors import RecordingError, UsageError
+from gr_fssei.core.errors import ErrorHandler, RecordingError, UsageError
 from gr_fssei.core.progress import Progress
 from gr_fssei.learning.corpus import NAMES_FILE, ROWS_FILE, SLICES_FILE, Corpus, groups_of, row_type
 from gr_fssei.learning.impairments import another_day
@@ -23,7 +23,7 @@ from gr_fssei.pipeline.fingerprint import measured
 from gr_fssei.recordings.label_table import SESSION_COLUMNS
 from gr_fssei.recordings.labels import labeller
 from gr_fssei.recordings.recording import Hints, Recording
-from gr_fssei.recordings.sources import Sources, open_recordings
+from gr_fssei.recordings.sources import Sources, open_usable
 from gr_fssei.signals.analysis import analyse
 from gr_fssei.signals.profile import Profile
 from gr_fssei.signals.registry import family_of
@@ -50,21 +50,20 @@ class Reading:
     """The addresses that are wanted, and their names."""
 
 
-def open_all(sources: Sources, hints: Hints) -> list[Recording]:
+def leave_out(problem: RecordingError) -> None:
+    _log.warning("%s It is left out.", problem)
+
+
+def open_all(sources: Sources, hints: Hints, on_error: ErrorHandler = leave_out) -> list[Recording]:
     """Among many files a bad one is named and left out. If all are bad, that is the error."""
-    problems: list[RecordingError] = []
-    recordings = list(open_recordings(sources, hints, problems.append))
-    _report(problems, fatal=not recordings)
-    if not recordings:
-        raise UsageError("Give at least one recording.")
-    return recordings
+    return open_usable(sources, hints, on_error)
 
 
 def _report(problems: list[RecordingError], fatal: bool) -> None:
     if fatal and problems:
         raise problems[0]
     for problem in problems:
-        _log.warning("%s It is left out.", problem)
+        leave_out(problem)
 
 
 def digest_of(recording: Recording) -> str:

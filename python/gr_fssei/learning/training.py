@@ -10,7 +10,7 @@ import numpy as np
 
 from gr_fssei.core.burst import Indices
 from gr_fssei.core.defaults import COMPUTE, Compute
-from gr_fssei.core.errors import FsseiError, UsageError
+from gr_fssei.core.errors import ErrorHandler, FsseiError, UsageError
 from gr_fssei.core.progress import Progress, no_progress
 from gr_fssei.core.units import format_hertz
 from gr_fssei.learning import splits
@@ -18,7 +18,7 @@ from gr_fssei.learning.batches import Batches
 from gr_fssei.learning.corpus import Corpus
 from gr_fssei.learning.evaluation.comparison import Comparison, compare
 from gr_fssei.learning.evaluation.methods import embed_rows
-from gr_fssei.learning.reading import Reading, open_all
+from gr_fssei.learning.reading import Reading, leave_out, open_all
 from gr_fssei.learning.recalibrate import recalibrate
 from gr_fssei.learning.recipe import Recipe, load_recipe
 from gr_fssei.learning.selection import rows_to_learn_from
@@ -82,6 +82,8 @@ def train(
     sample_rate: float | None = None,
     center_frequency: float | None = None,
     format: str | None = None,
+    channel: int | None = None,
+    on_error: ErrorHandler = leave_out,
     carrier: float | None = None,
     compute: Compute = COMPUTE,
     progress: Progress = no_progress,
@@ -103,7 +105,7 @@ def train(
     check_destination(Path(out), force)
     workspace = Workspace(Path(out))
     stated_carrier = signal.carrier  # a gallery takes its own from its first enrolment
-    recordings = open_all(sources, Hints(sample_rate, center_frequency, format))
+    recordings = open_all(sources, Hints(sample_rate, center_frequency, format, channel), on_error)
     signal = _settled(signal, recordings, carrier).model_copy(
         update={"raw_window": chosen.raw_window}
     )

@@ -30,13 +30,15 @@ def detect(
     sample_rate: float | None = None,
     center_frequency: float | None = None,
     format: str | None = None,
+    channel: int | None = None,
     carrier: float | None = None,
     claims: str | None = None,
     on_error: ErrorHandler = raise_error,
 ) -> Iterator[Detection]:
     """One record for each burst in files, folders or arrays."""
     loaded = load_profile(profile)
-    recordings = open_recordings(sources, Hints(sample_rate, center_frequency, format), on_error)
+    hints = Hints(sample_rate, center_frequency, format, channel)
+    recordings = open_recordings(sources, hints, on_error)
     return (
         Detection(*fields)
         for batch in in_batches(find_all(recordings, loaded, carrier, on_error, claims))

@@ -10,7 +10,7 @@ import numpy as np
 
 from gr_fssei.core.burst import Burst, Sighting
 from gr_fssei.core.defaults import COMPUTE, Compute
-from gr_fssei.core.errors import GalleryError, RecordingError, UsageError
+from gr_fssei.core.errors import ErrorHandler, GalleryError, RecordingError, UsageError, raise_error
 from gr_fssei.gallery import store
 from gr_fssei.gallery.addresses import add_address
 from gr_fssei.gallery.bursts import add_capture, apply_cap
@@ -22,7 +22,7 @@ from gr_fssei.pipeline.galleries import Method, PathLike, Snapshot, snapshot_of,
 from gr_fssei.pipeline.harvest import Enrolled, Harvest, Heard, gather
 from gr_fssei.pipeline.sifting import shows_two, sift
 from gr_fssei.recordings.recording import Hints, Recording
-from gr_fssei.recordings.sources import Sources, open_recordings
+from gr_fssei.recordings.sources import Sources, open_usable
 from gr_fssei.signals.profile import Profile
 from gr_fssei.signals.registry import family_of
 
@@ -41,6 +41,8 @@ def enroll(
     sample_rate: float | None = None,
     center_frequency: float | None = None,
     format: str | None = None,
+    channel: int | None = None,
+    on_error: ErrorHandler = raise_error,
     carrier: float | None = None,
     receiver: str | None = None,
     only: PathLike | None = None,
@@ -56,9 +58,8 @@ def enroll(
     if name is not None:
         store.check_name(name)
     method = enrolment_method(gallery, profile, model, compute)
-    recordings = list(open_recordings(sources, Hints(sample_rate, center_frequency, format)))
-    if not recordings:
-        raise UsageError("Give at least one recording to enrol.")
+    hints = Hints(sample_rate, center_frequency, format, channel)
+    recordings = open_usable(sources, hints, on_error)
     check_claimed(labels, method.profile, claims)
     opened, wanted = Gallery(gallery), None if only is None else read_only(only, method.profile)
     owners = opened.addresses() if labels == CLAIMED and opened.exists() else None

@@ -196,6 +196,7 @@ def identify(
     sample_rate: float | None = None,
     center_frequency: float | None = None,
     format: str | None = None,
+    channel: int | None = None,
     carrier: float | None = None,
     false_accept: float = FALSE_ACCEPT,
     pool: bool = False,
@@ -207,7 +208,8 @@ def identify(
     on_error: ErrorHandler = raise_error,
 ) -> Iterator[Identification]:
     """One record for each burst in files, folders or arrays, as the bursts are found."""
-    recordings = open_recordings(sources, Hints(sample_rate, center_frequency, format), on_error)
+    hints = Hints(sample_rate, center_frequency, format, channel)
+    recordings = open_recordings(sources, hints, on_error)
     identifier = Identifier(
         gallery, false_accept, compute, pool=pool, adapt=adapt, receiver=receiver, on_alarm=on_alarm
     )

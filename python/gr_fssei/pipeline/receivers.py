@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from gr_fssei.core.defaults import COMPUTE, Compute
-from gr_fssei.core.errors import GalleryError, RecordingError, UsageError
+from gr_fssei.core.errors import ErrorHandler, GalleryError, RecordingError, UsageError, raise_error
 from gr_fssei.gallery import receivers
 from gr_fssei.gallery.kinship import KIN_SCORE
 from gr_fssei.gallery.prototypes import Fingerprints, robust_mean
@@ -15,7 +15,7 @@ from gr_fssei.pipeline.detection import find_bursts, in_batches, reasons_unusabl
 from gr_fssei.pipeline.galleries import PathLike, Snapshot, take_snapshot
 from gr_fssei.pipeline.sifting import sift
 from gr_fssei.recordings.recording import Hints, Recording
-from gr_fssei.recordings.sources import Sources, open_recordings
+from gr_fssei.recordings.sources import Sources, open_usable
 from gr_fssei.signals.analysis import analyse
 
 _ENOUGH_BURSTS = 200
@@ -30,6 +30,8 @@ def calibrate(
     sample_rate: float | None = None,
     center_frequency: float | None = None,
     format: str | None = None,
+    channel: int | None = None,
+    on_error: ErrorHandler = raise_error,
     carrier: float | None = None,
     compute: Compute = COMPUTE,
 ) -> Receiver:
@@ -39,7 +41,8 @@ def calibrate(
     snapshot = take_snapshot(opened, compute)
     if snapshot.method.profile.raw_window is not None:
         raise GalleryError(f"The model of {opened.path} scores no carrier that could be corrected.")
-    recordings = list(open_recordings(sources, Hints(sample_rate, center_frequency, format)))
+    hints = Hints(sample_rate, center_frequency, format, channel)
+    recordings = open_usable(sources, hints, on_error)
     named = {receiver or recording.receiver or UNNAMED for recording in recordings}
     if len(named) != 1:
         raise UsageError("Give recordings from one receiver, and at least one.")

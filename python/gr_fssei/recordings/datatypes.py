@@ -13,15 +13,21 @@ class Datatype:
     """Interleaved I and Q, each of the type `component`."""
 
     component: np.dtype
+    channels: int = 1
+    """How many are interleaved, sample by sample."""
+    channel: int = 0
+    """The one that is read."""
 
     @property
     def sample_bytes(self) -> int:
-        return 2 * self.component.itemsize
+        return 2 * self.channels * self.component.itemsize
 
     def decode(self, data: bytes | memoryview) -> Samples:
         """Whole samples as complex64, with integers scaled to a full scale of 1."""
-        count = 2 * (len(data) // self.sample_bytes)
+        count = 2 * self.channels * (len(data) // self.sample_bytes)
         components = np.frombuffer(data, self.component, count)
+        if self.channels > 1:
+            components = components.reshape(-1, self.channels, 2)[:, self.channel].ravel()
         if self.component.kind == "f":
             with np.errstate(over="ignore", invalid="ignore"):
                 return components.astype(np.float32).view(np.complex64)

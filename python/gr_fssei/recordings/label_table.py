@@ -1,12 +1,14 @@
 """Labels from a CSV file."""
 
 import csv
+import io
 import os
 import re
 from collections import defaultdict
 from pathlib import Path
 
 from gr_fssei.core.errors import UsageError
+from gr_fssei.core.limits import MAX_TABLE_BYTES
 from gr_fssei.recordings.sigmf_reader import DATA_SUFFIX, META_SUFFIX
 
 _FILE_COLUMNS = ("file", "path", "filename", "source", "recording")
@@ -22,9 +24,13 @@ class LabelTable:
         self._path = path
         self._entries: defaultdict[str, list[Entry]] = defaultdict(list)
         try:
+            if path.stat().st_size > MAX_TABLE_BYTES:
+                raise UsageError(f"{path} is over {MAX_TABLE_BYTES >> 20} MiB. Split it.")
             text = path.read_text(encoding="utf-8-sig")
         except (OSError, UnicodeError) as error:
             raise UsageError(f"{path} cannot be read: {error}. Save it as CSV in UTF-8.") from error
+        if "\0" in text:
+            raise UsageError(f"{path} is not plain text. Save it as CSV in UTF-8.")
         for number, row in self._rows(text, label_columns):
             file, label = (
                 next(row[c] for c in columns if c in row)
@@ -54,9 +60,7 @@ class LabelTable:
         """The rows under the header, by line number. A title above the header is passed over."""
         for delimiter in ",;\t":
             try:
-                reader = csv.reader(
-                    text.splitlines(keepends=True), delimiter=delimiter, skipinitialspace=True
-                )
+                reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
                 lines = [
                     (reader.line_num, [cell.replace("\xa0", " ").strip() for cell in cells])
                     for cells in reader
@@ -78,7 +82,7 @@ class LabelTable:
 
     def _offset(self, row: dict[str, str], column: str, line: int) -> int | None:
         text = row.get(column, "")
-        if text and not re.fullmatch(r"[0-9]+(?:[.,]0{1,2})?", text):
+        if text and not re.fullmatch(r"[0-9]{1,18}(?:[.,]0{1,2})?", text):
             raise UsageError(
                 f"{self._path}, line {line}: {column} is {text}. Write it as digits alone."
             )

@@ -2,17 +2,19 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gr_fssei.core.burst import Samples, Segment
 from gr_fssei.core.errors import RecordingError, UsageError
+from gr_fssei.core.limits import MAX_CHANNELS
 from gr_fssei.core.units import format_hertz
 from gr_fssei.recordings.datatypes import RAW_FORMATS, Datatype
 
 CHUNK_SAMPLES = 1 << 16
 MIN_SAMPLE_RATE = 1e3
 MAX_SAMPLE_RATE = 2e9
+MAX_FREQUENCY = 1e13
 
 _log = logging.getLogger(__name__)
 
@@ -24,6 +26,7 @@ class Hints:
     sample_rate: float | None = None
     center_frequency: float | None = None
     format: str | None = None
+    channel: int | None = None
 
     def __post_init__(self) -> None:
         if self.format is not None and self.format not in RAW_FORMATS:
@@ -45,7 +48,25 @@ class Hints:
     def frequency_of(self, source: str, stated: float | None) -> float | None:
         # Recorders write 0 for a tuning that they do not know.
         frequency = _stated_or_given(source, stated or None, self.center_frequency, "--freq")
+        if frequency and not 0 < frequency < MAX_FREQUENCY:
+            raise RecordingError(f"{source} has a tuning of {frequency:g} Hz, which no radio has.")
         return float(frequency) if frequency else None
+
+    def channel_of(self, source: str, channels: int) -> int:
+        """Which of a source's channels to read. Among several, none is guessed."""
+        if not 1 <= channels <= MAX_CHANNELS:
+            raise RecordingError(f"{source} has {channels} channels, not 1 to {MAX_CHANNELS}.")
+        if channels == 1 and self.channel:
+            raise RecordingError(f"{source} has only one channel. Leave out --channel.")
+        if channels > 1 and self.channel not in range(channels):
+            raise RecordingError(
+                f"{source} has {channels} channels. Choose one with --channel, "
+                f"from 0 to {channels - 1}."
+            )
+        return int(self.channel or 0)
+
+    def one_channel(self, source: str, datatype: Datatype, channels: int) -> Datatype:
+        return replace(datatype, channels=channels, channel=self.channel_of(source, channels))
 
 
 def _stated_or_given(
@@ -86,25 +107,3 @@ class Recording:
         for segment, end in zip(self.segments, ends, strict=True):
             for offset in range(segment.start_offset, end, CHUNK_SAMPLES):
                 yield segment, self.read(offset, min(CHUNK_SAMPLES, end - offset))
-
-
-def count_samples(path: Path, datatype: Datatype, other_bytes: int = 0) -> int:
-    """How many whole samples a file holds. A file with none is refused."""
-    try:
-        size = path.stat().st_size
-    except OSError as error:
-        raise RecordingError(f"{path} cannot be read: {error.strerror}.") from error
-    length = (size - other_bytes) // datatype.sample_bytes
-    if length <= 0:
-        raise RecordingError(f"{path} is empty: it holds no samples.")
-    return length
-
-
-def read_samples(path: Path, datatype: Datatype, position: int, count: int) -> Samples:
-    """Read `count` samples from the byte at `position`."""
-    try:
-        with path.open("rb") as file:
-            file.seek(position)
-            return datatype.decode(file.read(count * datatype.sample_bytes))
-    except OSError as error:
-        raise RecordingError(f"{path} cannot be read: {error.strerror}.") from error

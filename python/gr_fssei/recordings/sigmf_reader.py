@@ -1,22 +1,27 @@
 """SigMF pairs. The samples are read here, since the sigmf package hashes the whole file."""
 
 import json
+import os
 from bisect import bisect_right
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import cache, partial
 from itertools import accumulate, pairwise
 from pathlib import Path
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
-from gr_fssei.core.burst import Samples, Segment
+from gr_fssei.core.burst import Segment
 from gr_fssei.core.errors import RecordingError, first_problem
+from gr_fssei.core.limits import MAX_METADATA_BYTES
 from gr_fssei.recordings.datatypes import Datatype, sigmf_datatype
-from gr_fssei.recordings.recording import Annotation, Hints, Recording, count_samples, read_samples
+from gr_fssei.recordings.recording import Annotation, Hints, Recording
+from gr_fssei.recordings.stored import Stored, check_parts
 
 META_SUFFIX = ".sigmf-meta"
 DATA_SUFFIX = ".sigmf-data"
-MAX_METADATA_BYTES = 256 << 20
 
 
 class _Core(BaseModel):
@@ -29,6 +34,8 @@ class _Global(_Core):
     datatype: str
     sample_rate: float | None = None
     hw: str | None = None
+    dataset: str | None = None
+    metadata_only: bool = False
     num_channels: int = 1
     offset: NonNegativeInt = 0
     trailing_bytes: NonNegativeInt = 0
@@ -57,76 +64,109 @@ class _Metadata(BaseModel):
 
 def open_sigmf(path: Path, hints: Hints) -> Recording:
     """Open a pair by the name of either file."""
-    meta_path, data_path = path.with_suffix(META_SUFFIX), path.with_suffix(DATA_SUFFIX)
-    name = str(meta_path)
-    metadata = _read_metadata(meta_path)
-    datatype = _datatype(name, metadata.whole)
+    meta = Stored.whole(path.with_suffix(META_SUFFIX))
+
+    def beside(file_name: str) -> Stored:
+        data = path.with_name(file_name)
+        # `identify --annotate` links to the samples, so the pair's own name may be a link.
+        named = data != path.with_suffix(DATA_SUFFIX)
+        if named and Path(os.path.realpath(data)).parent != path.parent.resolve():
+            raise RecordingError(f"{meta.path} names {file_name}, a link out of its folder.")
+        return Stored.whole(data)
+
+    return open_stored(str(meta.path), path.stem, meta, beside, hints)
+
+
+def datasets_in(folder: Path) -> dict[str, Path]:
+    """The metadata of each non-conforming dataset in a folder, by the dataset's name."""
+    datasets = {}
+    with suppress(OSError):
+        for path in sorted(folder.glob(f"[!.]*{META_SUFFIX}")):
+            if not path.with_suffix(DATA_SUFFIX).exists():
+                with suppress(RecordingError):  # opening it is what reports that
+                    if name := _read_metadata(str(path), Stored.whole(path))[0].whole.dataset:
+                        datasets[name] = path
+    return datasets
+
+
+def open_stored(
+    name: str, stem: str, meta: Stored, beside: Callable[[str], Stored], hints: Hints
+) -> Recording:
+    """`beside` finds a file of the metadata's own folder, on disk or in an archive."""
+    metadata, from_oracle = _read_metadata(name, meta)
+    whole = metadata.whole
+    datatype = _datatype(name, whole.datatype)
+    data = beside(_dataset_name(name, stem, whole))
+    if from_oracle and whole.datatype == "cf32":
+        # The ORACLE data set declares cf32 for what is complex128.
+        count = sum(note.sample_count or 0 for note in metadata.annotations)
+        datatype = datatype if data.size == 8 * count else _datatype(name, "cf64")
+    datatype = hints.one_channel(name, datatype, whole.num_channels)
     captures = sorted(metadata.captures, key=lambda c: c.sample_start) or [_Capture()]
     header_bytes = list(accumulate(capture.header_bytes for capture in captures))
-    length = count_samples(data_path, datatype, header_bytes[-1] + metadata.whole.trailing_bytes)
-    rate = hints.rate_of(name, metadata.whole.sample_rate)
+    length = data.count_samples(datatype, header_bytes[-1] + whole.trailing_bytes)
+    rate = hints.rate_of(name, whole.sample_rate)
 
     # Indices count from core:offset, though many writers leave them counting from 0.
-    origin = min(metadata.whole.offset, captures[0].sample_start)
+    indices = [part.sample_start for part in metadata.captures or metadata.annotations]
+    origin = whole.offset if min(indices, default=0) >= whole.offset else 0
     starts = [0] + [capture.sample_start - origin for capture in captures[1:]]
+    frequency_of = cache(partial(hints.frequency_of, name))  # so that it warns once
     segments = [
-        Segment(start, rate, hints.frequency_of(name, capture.frequency), _seconds(capture.date))
+        Segment(start, rate, frequency_of(capture.frequency), _seconds(capture.date))
         for start, capture in zip(starts, captures, strict=True)
         if start < length
     ]
     annotations = _annotations(metadata.annotations, origin, length)
     if _tile(annotations, length):
         segments = _cut_at(annotations, segments)
-
-    def read(offset: int, count: int) -> Samples:
-        skipped = header_bytes[bisect_right(starts, offset) - 1]
-        return read_samples(data_path, datatype, skipped + offset * datatype.sample_bytes, count)
-
-    plain_file = None if header_bytes[-1] else (data_path, datatype)
-    return Recording(name, length, segments, read, annotations, metadata.whole.hw, plain_file)
+    read = data.reader(datatype, starts, header_bytes)
+    plain = not (data.start or header_bytes[-1] or whole.trailing_bytes)
+    plain_file = (data.path, datatype) if plain else None
+    return Recording(name, length, segments, read, annotations, whole.hw, plain_file)
 
 
-def _read_metadata(path: Path) -> _Metadata:
+def _read_metadata(name: str, meta: Stored) -> tuple[_Metadata, bool]:
+    """Also says whether it was nested, as the ORACLE data set's is."""
+    if meta.size > MAX_METADATA_BYTES:
+        raise RecordingError(
+            f"{name} has over {MAX_METADATA_BYTES >> 20} MiB of metadata. Split it."
+        )
     try:
-        if path.stat().st_size > MAX_METADATA_BYTES:
-            raise RecordingError(f"{path} is over {MAX_METADATA_BYTES >> 20} MiB. Split it.")
-        fields = json.loads(path.read_bytes())
-        if isinstance(fields, dict) and "_metadata" in fields:
-            return _as_oracle_means_it(_Metadata.model_validate(fields["_metadata"]), path)
-        return _Metadata.model_validate(fields)
-    except OSError as error:
-        raise RecordingError(f"{path} cannot be read: {error.strerror}.") from error
+        fields = json.loads(meta.read(0, meta.size))
+        if nested := isinstance(fields, dict) and "_metadata" in fields:
+            fields = fields["_metadata"]
+        for kind in ("captures", "annotations"):
+            if isinstance(fields, dict) and isinstance(fields.get(kind), list):
+                check_parts(name, len(fields[kind]), kind)
+        return _Metadata.model_validate(fields), nested
     except ValidationError as error:
         raise RecordingError(
-            f"{path} is not valid SigMF metadata: {first_problem(error)}."
+            f"{name} is not valid SigMF metadata: {first_problem(error)}."
         ) from error
     except (ValueError, RecursionError) as error:
-        raise RecordingError(f"{path} is not valid JSON: {error}.") from error
+        raise RecordingError(f"{name} is not valid JSON: {error}.") from error
 
 
-def _as_oracle_means_it(metadata: _Metadata, path: Path) -> _Metadata:
-    """The ORACLE data set nests its metadata, and declares cf32 for what is complex128."""
-    data_path = path.with_suffix(DATA_SUFFIX)
-    count = sum(note.sample_count or 0 for note in metadata.annotations)
-    if (
-        metadata.whole.datatype == "cf32"
-        and data_path.is_file()
-        and data_path.stat().st_size != 8 * count
-    ):
-        metadata.whole.datatype = "cf64"
-    return metadata
-
-
-def _datatype(name: str, whole: _Global) -> Datatype:
-    datatype = sigmf_datatype(whole.datatype)
-    if datatype is None:
+def _dataset_name(name: str, stem: str, whole: _Global) -> str:
+    if whole.metadata_only and not whole.dataset:
+        raise RecordingError(f"{name} is metadata only: it comes with no samples.")
+    dataset = whole.dataset or f"{stem}{DATA_SUFFIX}"
+    if whole.dataset and (dataset in (".", "..") or set(dataset) & set("/\\\0")):
         raise RecordingError(
-            f"{name} has the datatype {whole.datatype}, which is not complex IQ. "
-            "Record a complex type, such as ci16_le or cf32_le."
+            f"{name} has the core:dataset {dataset!r}. That must be the bare name of a file in "
+            "the same folder."
         )
-    if whole.num_channels != 1:
+    return dataset
+
+
+def _datatype(name: str, stated: str) -> Datatype:
+    datatype = sigmf_datatype(stated)
+    if datatype is None:
+        why = "real samples have no phase to measure" if stated[:1] == "r" else "it is no such type"
         raise RecordingError(
-            f"{name} has {whole.num_channels} channels. Save one channel to a recording of its own."
+            f"{name} has the datatype {stated!r}, which is not complex IQ: {why}. "
+            "Record a complex type, such as ci16_le or cf32_le."
         )
     return datatype
 

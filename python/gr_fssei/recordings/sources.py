@@ -2,21 +2,28 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from gr_fssei.core.burst import Segment
-from gr_fssei.core.errors import ErrorHandler, RecordingError, raise_error
-from gr_fssei.recordings import raw, wisig
+from gr_fssei.core.errors import ErrorHandler, RecordingError, UsageError, raise_error
+from gr_fssei.recordings import arrays, meta_sink, raw, sigmf_archive, wav, wisig
 from gr_fssei.recordings.recording import Hints, Recording
-from gr_fssei.recordings.sigmf_reader import DATA_SUFFIX, META_SUFFIX, open_sigmf
+from gr_fssei.recordings.sigmf_reader import DATA_SUFFIX, META_SUFFIX, datasets_in, open_sigmf
+from gr_fssei.recordings.stored import Stored
 
 Source = str | os.PathLike[str] | np.ndarray
 Sources = Source | Iterable[Source]
 
-_SIGMF_SUFFIXES = (META_SUFFIX, DATA_SUFFIX)
+_READERS = {
+    META_SUFFIX: open_sigmf,
+    DATA_SUFFIX: open_sigmf,
+    wav.SUFFIX: wav.open_wav,
+    arrays.SUFFIX: arrays.open_npy,
+}
 _UNMARKED_SUFFIXES = (".bin", ".dat", ".iq", ".raw")
+_PACKED_SUFFIXES = (".gz", ".xz", ".bz2", ".zst", ".zip", ".npz")
 
 
 def open_recordings(
@@ -25,9 +32,10 @@ def open_recordings(
     """Open each source in turn. Folders are searched, in name order."""
     listed = [sources] if isinstance(sources, str | os.PathLike | np.ndarray) else sources
     seen: set[Path] = set()
+    datasets = cache(datasets_in)
     for index, source in enumerate(listed):
         if isinstance(source, np.ndarray):
-            yield _open_array(f"array {index}", source, hints)
+            yield arrays.open_array(f"array {index}", source, hints)
             continue
         try:
             paths = _files(Path(source), hints)
@@ -35,66 +43,90 @@ def open_recordings(
             on_error(error)
             continue
         for path in paths:
-            # A folder, or a shell's `*`, names both files of a SigMF pair.
-            if path.suffix in _SIGMF_SUFFIXES:
-                if path.with_suffix("") in seen:
+            # A folder, or a shell's `*`, names both files of a pair.
+            if path.suffix == DATA_SUFFIX and path.with_suffix(META_SUFFIX).exists():
+                path = path.with_suffix(META_SUFFIX)
+            elif arrays.holds_labels(path):
+                path = path.with_name(f"X{path.name[1:]}")
+            elif path.suffix != META_SUFFIX:
+                path = datasets(path.parent).get(path.name, path)
+            if path.suffix in (META_SUFFIX, arrays.SUFFIX):
+                if path in seen:
                     continue
-                seen.add(path.with_suffix(""))
+                seen.add(path)
+            problems: list[RecordingError] = []
             try:
-                recordings = (
-                    wisig.open_wisig(path, hints)
-                    if path.suffix == wisig.SUFFIX
-                    else [open_file(path, hints)]
-                )
+                yield from _recordings_in(path, hints, problems.append)
             except RecordingError as error:
-                on_error(error)
-            else:
-                yield from recordings
+                problems.append(error)
+            for problem in problems:
+                on_error(problem)
+
+
+def open_usable(sources: Sources, hints: Hints, on_error: ErrorHandler) -> list[Recording]:
+    """For a job that needs all its recordings at once. If every file is bad, that is its error."""
+    problems: list[RecordingError] = []
+    recordings = list(open_recordings(sources, hints, problems.append))
+    if not recordings:
+        raise problems[0] if problems else UsageError("Give at least one recording.")
+    for problem in problems:
+        on_error(problem)
+    return recordings
 
 
 def open_file(path: Path, hints: Hints) -> Recording:
-    if not path.exists():
-        raise RecordingError(f"{path} does not exist.")
-    if not path.is_file():
-        raise RecordingError(f"{path} is not a regular file.")
-    return open_sigmf(path, hints) if path.suffix in _SIGMF_SUFFIXES else raw.open_raw(path, hints)
+    """A file that holds one recording."""
+    Stored.whole(path)
+    first, *others = open_recordings(path, hints)
+    if others:
+        raise RecordingError(f"{path} holds {1 + len(others)} recordings. Unpack it, and give one.")
+    return first
+
+
+def _recordings_in(path: Path, hints: Hints, on_error: ErrorHandler) -> Iterable[Recording]:
+    Stored.whole(path)
+    suffix = path.suffix.lower()
+    if suffix in _PACKED_SUFFIXES:
+        raise RecordingError(f"{path} is compressed. Unpack it first.")
+    if suffix == sigmf_archive.SUFFIX:
+        return sigmf_archive.open_archive(path, hints, on_error)
+    if suffix == wisig.SUFFIX:
+        return wisig.open_wisig(path, hints)
+    if suffix in _READERS:
+        return [_READERS[suffix](path, hints)]
+    if headers := meta_sink.headers_of(path):
+        return [meta_sink.open_meta_sink(path, headers, hints)]
+    return [raw.open_raw(path, hints)]
 
 
 def _files(path: Path, hints: Hints) -> list[Path]:
-    if not path.is_dir():
+    if not os.path.isdir(path):  # noqa: PTH112  Path.is_dir raises on a name that is too long.
         return [path]
-    suffixes = {
-        *_SIGMF_SUFFIXES,
-        wisig.SUFFIX,
-        *raw.SUFFIXES,
-        *(_UNMARKED_SUFFIXES if hints.format else ()),
-    }
     files = [
         file
         for file in sorted(path.rglob("*"))
-        if file.suffix.lower() in suffixes
-        and not any(part.startswith(".") for part in file.relative_to(path).parts)
+        if not any(part.startswith(".") for part in file.relative_to(path).parts)
+        and _is_recording(file, hints)
     ]
     if not files:
         raise RecordingError(
-            f"{path} holds no recordings: no SigMF pair, and no raw capture such as "
+            f"{path} holds no recordings: no SigMF, WAV or .npy file, and no raw capture such as "
             "g001_433.92M_250k.cu8. For .bin, .dat, .iq or .raw files, give --format."
         )
     return files
 
 
-def _open_array(name: str, samples: np.ndarray, hints: Hints) -> Recording:
-    if samples.ndim != 1 or samples.dtype.kind != "c" or not samples.size:
-        raise RecordingError(
-            f"{name} is {samples.dtype} of shape {samples.shape}. Pass complex samples in one "
-            "dimension, or a list of such arrays."
-        )
-    if hints.sample_rate is None:
-        raise RecordingError(f"{name} does not say its sample rate. Give it as sample_rate.")
-    segment = Segment(0, hints.rate_of(name, None), hints.frequency_of(name, None))
-    return Recording(
-        name,
-        samples.size,
-        [segment],
-        lambda offset, count: np.ascontiguousarray(samples[offset : offset + count], np.complex64),
-    )
+def _is_recording(file: Path, hints: Hints) -> bool:
+    suffix = file.suffix.lower()
+    if file.is_dir():
+        return False
+    if suffix in (*_READERS, sigmf_archive.SUFFIX, wisig.SUFFIX) or raw.format_in_name(file):
+        return True
+    if suffix in _PACKED_SUFFIXES:  # so that it is named, not passed over
+        return file.stem.lower().endswith(sigmf_archive.SUFFIX)
+    if suffix not in _UNMARKED_SUFFIXES:
+        return False
+    try:
+        return bool(hints.format or meta_sink.headers_of(file))
+    except RecordingError:
+        return True  # opening it names the cause

@@ -19,6 +19,7 @@ _HALF_WIDTH = 24  # in periods of the kept bandwidth: flat to 92% of it, -70 dB 
 _KAISER_BETA = 6.5
 _MAX_PHASES = 1024
 _MAX_DECIMATION = 4000
+_MAX_INTERPOLATION = 256
 _MIXER_BLOCK = 1024
 
 
@@ -61,6 +62,11 @@ def plan_tuning(profile: Profile, source: str, segment: Segment, carrier: float 
         raise RecordingError(
             f"{source} is over {_MAX_DECIMATION} times as fast as the working rate of "
             f"{format_hertz(working_rate, 'S/s')}. Decimate it first."
+        )
+    if working_rate > _MAX_INTERPOLATION * rate:
+        raise RecordingError(
+            f"{source} is over {_MAX_INTERPOLATION} times as slow as the working rate of "
+            f"{format_hertz(working_rate, 'S/s')}. Record faster."
         )
     return Tuning(rate, working_rate, nominal, shift)
 

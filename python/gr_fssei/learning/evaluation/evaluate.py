@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from gr_fssei.core.burst import Floats, Indices, Samples
 from gr_fssei.core.defaults import COMPUTE, EPISODES, SHOTS, WAYS, Compute
-from gr_fssei.core.errors import UsageError
+from gr_fssei.core.errors import ErrorHandler, UsageError
 from gr_fssei.core.progress import Progress, no_progress
 from gr_fssei.learning.corpus import Corpus
 from gr_fssei.learning.evaluation import open_set
@@ -33,7 +33,7 @@ from gr_fssei.learning.evaluation.methods import (
 )
 from gr_fssei.learning.evaluation.open_set import Table
 from gr_fssei.learning.impairments import Cell, cells_of, perturb
-from gr_fssei.learning.reading import Reading, build_corpus, open_all
+from gr_fssei.learning.reading import Reading, build_corpus, leave_out, open_all
 from gr_fssei.learning.recipe import Grid, load_recipe
 from gr_fssei.learning.splits import seen_in_training
 from gr_fssei.model.bundle import Model
@@ -85,6 +85,8 @@ def evaluate(
     sample_rate: float | None = None,
     center_frequency: float | None = None,
     format: str | None = None,
+    channel: int | None = None,
+    on_error: ErrorHandler = leave_out,
     carrier: float | None = None,
     compute: Compute = COMPUTE,
     progress: Progress = no_progress,
@@ -93,7 +95,7 @@ def evaluate(
         raise UsageError("An evaluation needs at least 2 ways, 1 shot and 1 episode.")
     choice = Choice.chosen(profile, model, compute)
     fingerprinter = choice.fingerprinter
-    recordings = open_all(sources, Hints(sample_rate, center_frequency, format))
+    recordings = open_all(sources, Hints(sample_rate, center_frequency, format, channel), on_error)
     signal = tuned_like(choice.profile, recordings[0], carrier)
     cap, wanted = load_recipe("default").cap, None if only is None else read_only(only, signal)
     reading = Reading(signal, labels, sessions, (), cap, None, carrier, seed, wanted)

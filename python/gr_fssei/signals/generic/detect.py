@@ -11,13 +11,16 @@ from numpy.typing import NDArray
 
 from gr_fssei.core.burst import Floats, Samples
 from gr_fssei.core.jit import kernel, vector_kernel
+from gr_fssei.core.limits import MAX_BURST_SAMPLES
 from gr_fssei.signals.buffer import SampleBuffer
 from gr_fssei.signals.family import Span
 from gr_fssei.signals.generic.profile import GenericProfile
+from gr_fssei.signals.generic.tone_share import is_bare_carrier
 
-MAX_BURST_SAMPLES = 1 << 23
 _MARGIN_BLOCKS = 3
 _MIN_BLOCK = 24  # fewer samples of noise reach +8 dB by chance
+_MAX_BLOCK = _MAX_FLOOR_BLOCKS = 1 << 20
+_MIN_DISTINCT = 16  # values; the noise of a coarse converter has fewer, and a steady envelope
 _STEPS_PER_DB = 8
 _LEVELS = 800 * _STEPS_PER_DB  # from -400 dB
 _STEADY_KURTOSIS = 1.45  # noise has 2, and a constant envelope 1
@@ -51,7 +54,7 @@ class _Settings(NamedTuple):
 
 class GenericDetector:
     def __init__(self, profile: GenericProfile, sample_rate: float, ready_cut: bool) -> None:
-        block = max(round(profile.average_s * sample_rate), _MIN_BLOCK)
+        block = min(max(round(profile.average_s * sample_rate), _MIN_BLOCK), _MAX_BLOCK)
         longest = min(profile.max_burst_s * sample_rate, MAX_BURST_SAMPLES)
         self._settings = _Settings(
             block,
@@ -60,7 +63,8 @@ class GenericDetector:
             max(math.ceil(profile.gap_s * sample_rate / block), _MARGIN_BLOCKS),
             max(int(longest / block), 2 * _MIN_ON_BLOCKS),
         )
-        self._floor_blocks = max(round(profile.floor_s * sample_rate / block), 64)
+        floor_blocks = round(profile.floor_s * sample_rate / block)
+        self._floor_blocks = min(max(floor_blocks, 64), _MAX_FLOOR_BLOCKS)
         self._priming_samples = min(self._floor_blocks * block, MAX_BURST_SAMPLES)
         self._ready_cut = ready_cut
         self._owes_a_burst = ready_cut
@@ -85,7 +89,7 @@ class GenericDetector:
             self._prime(buffer.between(0, self._priming_samples))
         fresh = buffer.between(int(self._state["block"][0]) * block, buffer.end)
         found = _follow(fresh, self._settings, self._state, self._history, self._histogram, final)
-        spans = [self._span(buffer, *row) for row in found.tolist()]
+        spans = [self._span(buffer, final, *row) for row in found.tolist()]
         self._owes_a_burst &= not spans
         if final and self._owes_a_burst and buffer.end <= self._settings.max_blocks * block:
             spans.append(Span(0, buffer.end, 0, buffer.end, _noise_within(buffer.samples), 0j))
@@ -105,10 +109,12 @@ class GenericDetector:
         self._history = np.full(self._floor_blocks, median, np.int64)
         self._histogram = np.bincount(self._history, minlength=_LEVELS).astype(np.int64)
         self._state["dc"], self._state["median"] = dc, median
+        self._owes_a_burst = self._ready_cut or _is_all_signal(blocks)
 
     def _span(
         self,
         buffer: SampleBuffer,
+        final: bool,
         first: float,
         last: float,
         noise: float,
@@ -120,11 +126,24 @@ class GenericDetector:
         early, late = max(start - block, 0), min(end + block, buffer.end)
         rise = early + _edge(buffer.between(early, start + 2 * block), dc, noise)
         fall = late - int(_edge(buffer.between(end - 2 * block, late)[::-1].copy(), dc, noise))
-        cut_off = not self._ready_cut and (rise < block / 4 or fall > buffer.end - block / 4)
+        # A burst that has the whole recording to itself was cut to fit, not cut off.
+        fills = final and max(rise, buffer.end - fall) < _MARGIN_BLOCKS * block
+        at_an_end = rise < block / 4 or fall > buffer.end - block / 4
+        cut_off = at_an_end and not (self._ready_cut or fills)
         margin = (_MARGIN_BLOCKS - 1) * block
         return Span(
             rise, fall, early - margin, late + margin, noise, dc, "cut off" if cut_off else None
         )
+
+
+def _is_all_signal(blocks: Samples) -> bool:
+    """A modulated carrier fills the blocks, so they have no noise for a floor to be taken from."""
+    steady = sum(_judge(row, 0j)[1] for row in blocks)
+    return (
+        2 * steady > len(blocks) >= _MIN_ON_BLOCKS
+        and np.unique(blocks.ravel()[: 1 << 12]).size > _MIN_DISTINCT
+        and not is_bare_carrier(blocks.ravel()[: 1 << 14])
+    )
 
 
 def _noise_within(samples: Samples) -> float:
