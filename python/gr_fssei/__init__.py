@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from gr_fssei.pipeline.enrolment import enroll
     from gr_fssei.pipeline.galleries import migrate
     from gr_fssei.pipeline.identification import identify
+    from gr_fssei.pipeline.profile_learning import learn_profile
     from gr_fssei.pipeline.receivers import calibrate
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "enroll",
     "evaluate",
     "identify",
+    "learn_profile",
     "migrate",
     "train",
 ]
@@ -44,6 +46,7 @@ _HOMES = {
     "evaluate": "learning.evaluation.evaluate",
     "train": "learning.training",
     "identify": "pipeline.identification",
+    "learn_profile": "pipeline.profile_learning",
     "migrate": "pipeline.galleries",
 }
 

@@ -8,7 +8,7 @@ from gr_fssei.core.errors import ModelError, UsageError
 from gr_fssei.core.units import parse_hertz
 from gr_fssei.gallery.store import Gallery
 from gr_fssei.pipeline.galleries import Method, PathLike
-from gr_fssei.signals.registry import SHIPPED_PROFILES
+from gr_fssei.signals.registry import SHIPPED_PROFILES, is_profile_file
 
 _loaded: "WeakValueDictionary[tuple[str, str], Method]" = WeakValueDictionary()
 
@@ -27,7 +27,7 @@ def hertz(parameter: str, value: float | str | None) -> float | None:
 def method_of(model: PathLike, compute: Compute = COMPUTE) -> Method:
     """From a shipped name, a profile's file, a model's folder or a gallery. Blocks share it."""
     path = Path(model)
-    if str(model) in SHIPPED_PROFILES or path.suffix in (".yml", ".yaml"):
+    if str(model) in SHIPPED_PROFILES or is_profile_file(path):
         method = Method.chosen(model, None, compute)
     elif path.is_file():
         method = Method.stored(Gallery(path), Gallery(path).setup(), compute)
@@ -36,6 +36,6 @@ def method_of(model: PathLike, compute: Compute = COMPUTE) -> Method:
     else:
         raise ModelError(
             f"The model {str(model)!r} does not exist. Give {' or '.join(SHIPPED_PROFILES)}, "
-            "a model's folder, or a gallery."
+            "a profile's YAML file, a model's folder, or a gallery."
         )
     return _loaded.setdefault((method.stamp, compute), method)

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from gr_fssei.cli import bursts, demo, evaluation, gallery, models, set_up
+from gr_fssei.cli import bursts, demo, evaluation, gallery, models, profiles, set_up
 from gr_fssei.cli.output import FAILURE, INPUT_ERROR, LogToTerminal, tell
 from gr_fssei.core.errors import FsseiError, SourceLostError
 
@@ -33,6 +33,7 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(gallery.app, name="gallery")
+app.add_typer(profiles.app, name="profile")
 
 
 def run(arguments: list[str]) -> int:

@@ -27,7 +27,13 @@ from gr_fssei.model.bundle import Model, load_model, model_from_files
 from gr_fssei.pipeline.fingerprint import Fingerprinter
 from gr_fssei.signals.analysis import analyse
 from gr_fssei.signals.profile import Profile
-from gr_fssei.signals.registry import SHIPPED_PROFILES, family_of, load_profile, parse_profile
+from gr_fssei.signals.registry import (
+    SHIPPED_PROFILES,
+    family_of,
+    is_profile_file,
+    load_profile,
+    parse_profile,
+)
 
 PathLike = str | os.PathLike[str]
 
@@ -46,6 +52,8 @@ class Method:
     def chosen(cls, profile: PathLike | None, model: PathLike | None, compute: Compute) -> "Method":
         """From `--profile` or `--model`."""
         if model is not None and profile is None:
+            if is_profile_file(model):
+                return cls.chosen(model, None, compute)
             loaded = load_model(model)
             return cls(loaded.profile, loaded, compute)
         if profile is None or model is not None:

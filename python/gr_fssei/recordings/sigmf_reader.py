@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from bisect import bisect_right
 from collections.abc import Callable
 from contextlib import suppress
@@ -152,7 +153,7 @@ def _dataset_name(name: str, stem: str, whole: _Global) -> str:
     if whole.metadata_only and not whole.dataset:
         raise RecordingError(f"{name} is metadata only: it comes with no samples.")
     dataset = whole.dataset or f"{stem}{DATA_SUFFIX}"
-    if whole.dataset and (dataset in (".", "..") or set(dataset) & set("/\\\0")):
+    if whole.dataset and not re.fullmatch(r"(?!\.\.?$)[^/\\\0-\x1f]+", dataset):
         raise RecordingError(
             f"{name} has the core:dataset {dataset!r}. That must be the bare name of a file in "
             "the same folder."

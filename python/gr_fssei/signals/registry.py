@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import yaml
 from pydantic import ValidationError
 
 from gr_fssei.core.errors import ProfileError, first_problem
@@ -34,6 +35,23 @@ def load_profile(name_or_path: str | os.PathLike[str]) -> Profile:
             f"Use {' or '.join(SHIPPED_PROFILES)}, or the path of a YAML file."
         )
     return parse_profile(read_yaml(path, ProfileError), str(path))
+
+
+def is_profile_file(path: str | os.PathLike[str]) -> bool:
+    """By its name, for where a model's folder or a gallery may stand too."""
+    return Path(path).suffix.lower() in (".yml", ".yaml")
+
+
+def profile_as_yaml(profile: Profile) -> str:
+    fields = profile.model_dump(mode="json", exclude_defaults=True)
+    return yaml.dump(fields, Dumper=_Dumper, sort_keys=False)
+
+
+class _Dumper(yaml.SafeDumper):
+    """Writes a key to a line, and a list within brackets."""
+
+    def represent_sequence(self, tag: str, sequence: Any, flow_style: bool | None = None) -> Any:
+        return super().represent_sequence(tag, sequence, flow_style=True)
 
 
 def parse_profile(fields: Any, origin: str) -> Profile:
