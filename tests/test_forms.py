@@ -38,10 +38,12 @@ def test_every_form_gives_the_same_names(scene, fssei, tmp_path):
         assert records[0]["center_frequency"] == fleet.carrier, form
 
 
-@pytest.mark.parametrize("kind", ["wifi", "sensors", "fsk", "psk"])
+@pytest.mark.parametrize("kind", ["wifi", "sensors", "fsk", "psk", "adsb"])
 def test_one_burst_to_a_file_with_no_quiet_around_it(kind, request, tmp_path):
     if kind in ("fsk", "psk"):
         scene = make_scene(tmp_path, SensorFleet(kind, roughness=0.3), "generic", seed=16)
+    elif kind == "adsb":
+        scene = make_scene(tmp_path, AdsbFleet(), "adsb", seed=16)
     else:
         scene = request.getfixturevalue(kind)
     whole = scene.identify(scene.air.samples)
@@ -212,6 +214,9 @@ def test_the_few_shot_arrays_are_labelled_ready_cut_bursts(few_shot, fssei):
     ).records
     claims = np.array([record["claimed_id"] for record in records]).reshape(3, 4)
     assert (claims == claims[:, :1]).all() and len(set(claims[:, 0])) == 3
+    options = {"labels": "annotations", "profile": "adsb", "sample_rate": 20e6}
+    evaluation = gr_fssei.evaluate(few_shot, shots=[1], episodes=2, **options)
+    assert (evaluation.devices, evaluation.bursts) == (3, 12)
 
 
 def test_labels_that_do_not_go_with_their_array(few_shot):

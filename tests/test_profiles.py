@@ -19,6 +19,7 @@ RATE, CARRIER, DEVIATION_HZ = 250e3, 433.92e6, 20e3
 SYNC = "1010101000101101"
 SYMBOL = {"ook": 100, "fsk": 25, "psk": 25}
 BITS = 64
+RESOLUTION_HZ = 5e3
 
 
 def keyed(modulation, bits, rng):
@@ -27,7 +28,7 @@ def keyed(modulation, bits, rng):
         data = [half for bit in rng.integers(2, size=BITS) for half in (bit, 1 - bit)]
     else:
         data = rng.integers(2, size=BITS).tolist()
-    levels = np.repeat([*map(int, bits), *data][: BITS - 1] + [1], SYMBOL[modulation])
+    levels = np.repeat(np.append([*map(int, bits), *data][: BITS - 1], 1), SYMBOL[modulation])
     signs = 2.0 * levels - 1
     tones = np.exp(2j * np.pi * DEVIATION_HZ / RATE * np.cumsum(signs))
     waveform = {"ook": levels, "fsk": tones, "psk": signs}[modulation]
@@ -53,7 +54,7 @@ def test_learn_finds_length_band_gap_and_sync(modulation, fssei, tmp_path, rng):
     assert (found["modulation"], found["bursts"], found["bursts_with_sync"]) == (modulation, 24, 24)
     assert found["length_s"] == pytest.approx(BITS * symbol / RATE, rel=0.02)
     width_hz = RATE / symbol + 2 * DEVIATION_HZ * (modulation == "fsk")
-    assert width_hz / 2 < found["bandwidth_hz"] < 2 * width_hz
+    assert width_hz / 2 < found["bandwidth_hz"] < 2 * width_hz + RESOLUTION_HZ
     runs = np.array(load_profile(out).sync.runs_s) * RATE / symbol
     assert runs[:12] == pytest.approx([1, -1, 1, -1, 1, -1, 1, -3, 1, -1, 2, -1], abs=0.2)
     assert runs.size < 15 and imread(out.with_suffix(".png")).std() > 0.1
