@@ -120,6 +120,19 @@ def test_yaml_that_is_ambiguous_or_endless(tmp_path, more, why):
         load_profile(tmp_path / "x.yml")
 
 
+def test_a_spreadsheets_exponent_is_read_unless_it_lost_digits(tmp_path):
+    table = written(tmp_path / "x.csv", b"file;label;start_sample\r\na.cu8;x;1,2960E+04\r\n")
+    assert LabelTable(table, LABEL_COLUMNS).entries("a.cu8") == [(12960, None, "x")]
+    table.write_bytes(b"file,label,start_sample\na.cu8,x,1.23457E+11")
+    with pytest.raises(UsageError, match=r"line 2: start_sample is 1\.23457E"):
+        LabelTable(table, LABEL_COLUMNS)
+
+
+def test_an_accent_matches_however_it_is_spelt(tmp_path):
+    table = written(tmp_path / "x.csv", "file,label\n\xe9.cu8,Zoe\u0308".encode())
+    assert LabelTable(table, LABEL_COLUMNS).entries("e\u0301.cu8") == [(None, None, "Zo\xeb")]
+
+
 def damaged(content, rng):
     """Cut short, or with a few bytes changed, dropped or repeated, mostly near the start."""
     content = bytearray(content)

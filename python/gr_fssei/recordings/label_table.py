@@ -5,7 +5,9 @@ import io
 import os
 import re
 from collections import defaultdict
+from decimal import Decimal
 from pathlib import Path
+from unicodedata import normalize
 
 from gr_fssei.core.errors import UsageError
 from gr_fssei.core.limits import MAX_TABLE_BYTES
@@ -31,7 +33,7 @@ class LabelTable:
             raise UsageError(f"{path} cannot be read: {error}. Save it as CSV in UTF-8.") from error
         if "\0" in text:
             raise UsageError(f"{path} is not plain text. Save it as CSV in UTF-8.")
-        for number, row in self._rows(text, label_columns):
+        for number, row in self._rows(normalize("NFC", text), label_columns):
             file, label = (
                 next(row[c] for c in columns if c in row)
                 for columns in (_FILE_COLUMNS, label_columns)
@@ -82,6 +84,11 @@ class LabelTable:
 
     def _offset(self, row: dict[str, str], column: str, line: int) -> int | None:
         text = row.get(column, "")
+        # A spreadsheet's exponent is taken only where it has kept every digit.
+        if re.fullmatch(r"[0-9](?:[.,][0-9]{1,18})?[eE]\+?[0-9]{1,2}", text):
+            number = Decimal(text.replace(",", "."))
+            if number == int(number) and int(number.as_tuple().exponent) <= 0:
+                text = str(int(number))
         if text and not re.fullmatch(r"[0-9]{1,18}(?:[.,]0{1,2})?", text):
             raise UsageError(
                 f"{self._path}, line {line}: {column} is {text}. Write it as digits alone."
@@ -90,7 +97,8 @@ class LabelTable:
 
 
 def _stem(name: str) -> str:
-    return name.removesuffix(META_SUFFIX).removesuffix(DATA_SUFFIX)
+    """macOS spells an accent in a file's name as a character of its own."""
+    return normalize("NFC", name).removesuffix(META_SUFFIX).removesuffix(DATA_SUFFIX)
 
 
 def _key(path: Path) -> str:

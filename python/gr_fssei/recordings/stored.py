@@ -23,6 +23,8 @@ def parsing(path: Path, kind: str) -> Iterator[None]:
         yield
     except FsseiError:
         raise
+    except FileNotFoundError as error:
+        raise RecordingError(f"{path} cannot be read: it does not exist.") from error
     except Exception as error:
         if isinstance(error, OSError) and error.strerror:
             raise RecordingError(f"{path} cannot be read: {error.strerror}.") from error
@@ -46,10 +48,7 @@ class Stored:
     @classmethod
     def whole(cls, path: Path) -> Self:
         with parsing(path, "a file"):
-            try:
-                status = path.stat()
-            except FileNotFoundError as error:
-                raise RecordingError(f"{path} does not exist.") from error
+            status = path.stat()
         if not stat.S_ISREG(status.st_mode):  # a pipe or a device may never end
             raise RecordingError(f"{path} is not a regular file.")
         return cls(path, 0, status.st_size)
