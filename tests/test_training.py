@@ -1,3 +1,4 @@
+import json
 import shutil
 import subprocess
 import sys
@@ -163,7 +164,7 @@ def test_a_bad_file_among_many_is_named_and_mixed_rates_are_resampled(fleet, fss
     outcome = fssei(
         "train", first, second, extra, *WIFI, "--steps", 1, "--out", tmp_path / "m", "--json"
     )
-    assert sum(outcome.records[0]["bursts"].values()) == 7 * 24
+    assert outcome.status == 2 and sum(json.loads(outcome.out)["bursts"].values()) == 7 * 24
     for words in (
         "broken.sigmf-meta",
         "has the same samples as",
