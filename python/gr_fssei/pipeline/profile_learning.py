@@ -129,10 +129,11 @@ def _gaps(sightings: Iterator[Sighting], base: GenericProfile) -> tuple[Floats, 
             rate, origin = sighting.burst.sample_rate, sighting.burst.sync
             start_s = sighting.start_offset / sighting.segment.sample_rate
             place, edges = (sighting.source, sighting.segment), np.c_[train.rises, train.falls]
-            pulses += [(place, *times) for times in start_s + (edges - origin) / rate]
+            pulses += [(place, rise, fall) for rise, fall in start_s + (edges - origin) / rate]
             tried = edges[:_PULSES_TRIED].astype(int)
             bare.append(np.mean([is_bare_carrier(train.samples[a:b]) for a, b in tried]))
-    gaps = np.array([b[1] - a[2] for a, b in pairwise(pulses) if a[0] == b[0] and b[1] > a[2]])
+    pairs = pairwise(pulses)
+    gaps = np.array([rise - fall for (a, _, fall), (b, rise, _) in pairs if a == b and rise > fall])
     if not gaps.size:
         return gaps, base.gap_s
     if np.mean(bare) > 0.5:  # the data is in the timing, so a burst is a train of pulses

@@ -93,7 +93,7 @@ def _decoded(values: np.ndarray) -> Samples:
         return Datatype(values.dtype).decode(values.tobytes())
     with np.errstate(over="ignore", invalid="ignore"):
         if values.dtype.kind == "c":
-            return np.require(values, np.complex64, "CWE")
+            return np.array(values, np.complex64, order="C")
         return np.array(values, np.float32, order="C").view(np.complex64)[:, 0]
 
 

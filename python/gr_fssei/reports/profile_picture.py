@@ -45,7 +45,7 @@ def _band(axes: Axes, learned: LearnedProfile) -> None:
     kilohertz = np.fft.fftshift(np.fft.fftfreq(total.size)) * rate / 1e3
     axes.plot(kilohertz, 10 * np.log10(total / total.max() + 1e-12), lw=0.9)
     axes.axvspan(*np.divide(learned.profile.band or (0, 0), 1e3), color=_FOUND, alpha=0.15)
-    width = format_hertz(round(np.median(learned.bandwidths_hz), -1))
+    width = format_hertz(round(float(np.median(learned.bandwidths_hz)), -2))
     axes.set(title=f"The band of all bursts: one takes {width}", ylabel="dB")
     axes.set_xlabel("kHz from the carrier")
 
