@@ -64,7 +64,7 @@ def test_a_definition_has_its_blocks_parameters_defaults_and_help(name):
     defined = {p["id"]: p for p in definition["parameters"] if p["id"] != "gui_hint"}
     taken = dict(inspect.signature(getattr(gr_fssei.blocks, name).__init__).parameters)
     assert definition["id"] == f"fssei_{name}"
-    assert set(defined) >= set(taken) - {"self", "on_error", "stated_receiver"}
+    assert set(defined) >= set(taken) - {"self", "on_alarm", "on_error", "stated_receiver"}
     for key, parameter in defined.items():
         assert f"{key}=${{{key}}}" in definition["templates"]["make"]
         assert f"- {parameter['label']}: " in definition["documentation"]

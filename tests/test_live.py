@@ -279,6 +279,12 @@ sys.exit(str(compiled() - warm) if compiled() - warm else 0)
 """
 
 
+def test_warming_leaves_no_adsb_kernel_to_compile(data):
+    arguments = ("adsb", "1090e6", data / "adsb")
+    done = subprocess.run([sys.executable, "-c", WARM, *arguments], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
 def test_warming_leaves_no_kernel_to_compile(scene, data):
     real = [data / "tyre-sensors" / "mixed"] if scene.profile == "generic" else []
     arguments = map(str, (scene.profile, scene.fleet.carrier, scene.tomorrow, *real))

@@ -88,11 +88,16 @@ class Scorer:
             return None
         noise = turned(self.prototypes[look : look + 1].fields.usual_noise, turn**2).T
         gaps = (panel.means[:, rivals] - panel.means[:, [place]])[panel.apart > 0] ** 2
-        steady, rough = (
-            np.sqrt(np.nansum(gaps / (table[:, [place]] + noise)[panel.apart > 0], axis=0)) / 2
-            for table in (panel.steady, panel.rough)
-        )
-        closest = np.argmin(steady)
+
+        def half_distance(table: Floats) -> Floats:
+            own = table[panel.apart > 0][:, [place]]
+            variances = own + noise[panel.apart > 0]
+            squares = np.nansum(gaps / variances, axis=0) + 1e-12
+            # Part of each gap is the two enrolment days' own drift, which parts nobody.
+            return np.maximum(squares - np.nansum(own / variances), 0) / (2 * np.sqrt(squares))
+
+        steady, rough = half_distance(panel.steady), half_distance(panel.rough)
+        closest = np.lexsort((np.nansum(gaps / noise[panel.apart > 0], axis=0), steady))[0]
         on_rough_days = panel.rough_share * stdtr(TAIL_FREEDOM, -rough[closest])
         confusion = (1 - panel.rough_share) * ndtr(-steady[closest]) + on_rough_days
         return int(looks[rivals[closest]]), float(confusion)

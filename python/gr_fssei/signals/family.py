@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from gr_fssei.core.burst import Burst, Floats, Samples
 from gr_fssei.signals.buffer import SampleBuffer
 from gr_fssei.signals.profile import Profile
+from gr_fssei.signals.simulation import Fleet
 
 
 class Span(NamedTuple):
@@ -97,6 +98,8 @@ class Family:
     detector: Callable[[Any, float, bool], Detector]
     """Takes the profile, the working rate, and whether the segment is ready cut."""
     analyse: Callable[[Sequence[Burst]], Analysis]
+    fleet: Fleet | None = None
+    """Simulated radios, whose bursts warm up a detector that decodes."""
     min_sample_rate: float = 0
     address_digits: int = 0
     """In hex, of the address that its detector reads from a burst. 0 if it reads none."""

@@ -9,6 +9,7 @@ from gr_fssei.signals.profile import Hertz, Profile
 from gr_fssei.signals.wifi.condition import WINDOW
 from gr_fssei.signals.wifi.detect import WifiDetector
 from gr_fssei.signals.wifi.measure import FLAWS, analyse
+from gr_fssei.signals.wifi.synthesise import WifiFleet
 
 
 class WifiProfile(Profile):
@@ -26,5 +27,6 @@ FAMILY = Family(
     bursts_per_device=200,
     detector=lambda profile, sample_rate, ready_cut: WifiDetector(ready_cut),
     analyse=analyse,
+    fleet=WifiFleet(),
     address_digits=12,
 )
