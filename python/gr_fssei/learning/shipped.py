@@ -163,7 +163,7 @@ CURRICULA = {
         training=_aircraft(_ANY_AIRCRAFT, 12, 32, 2, 10e6, 20e6, 40e6)
         + _aircraft(replace(_ANY_AIRCRAFT, twins=True, ringing=0.08), 20, 32, 2, 10e6, 20e6, 40e6),
         plain=_aircraft(_AIRCRAFT, 1, 200, 2, 20e6),
-        rough=_aircraft(_AGEING_AIRCRAFT, 1, 200, 3, 10e6, 20e6, 40e6),
+        rough=_aircraft(replace(_AGEING_AIRCRAFT, aliased=True), 1, 500, 3, 12e6),
         steady=[
             [Plan(_AIRCRAFT, 1, 1500, 2, 8), Plan(_AIRCRAFT, 1, 300, 2, 8, (10, 35))],
             [Plan(_AIRCRAFT, 1, 600, 2, 6, (10, 15))],

@@ -36,6 +36,8 @@ class AdsbFleet:
     """How far the pulses' shape moves between sessions, as a share of its range."""
     echo: float = 0
     """The amplitude of a reflection within 0.4 us, at the most."""
+    aliased: bool = False
+    """The receiver samples with no filter before it, so edges change with the fractional delay."""
 
     @property
     def gap(self) -> int:
@@ -79,7 +81,7 @@ class Transponder:
         aged = fleet.ageing * np.diff(fleet.ranges, axis=0)[0, 1:] * rng.standard_normal(5)
         shape = np.array([self.rise_s, self.fall_s, self.width_s, self.droop_db, self.am_pm]) + aged
         length = fft.next_fast_len(round((120e-6 + 2 * _MARGIN_S) * fleet.sample_rate))
-        factor = int(np.ceil(_FINE_RATE / fleet.sample_rate))
+        factor = 1 if fleet.aliased else int(np.ceil(_FINE_RATE / fleet.sample_rate))
         seconds = np.arange(length * factor) / (factor * fleet.sample_rate) - _MARGIN_S
         sent = np.array(
             [
@@ -90,6 +92,7 @@ class Transponder:
 
         frequency = fft.fftfreq(length)
         response = np.sin(np.pi / 2 * np.clip((0.5 - np.abs(frequency)) / 0.1, 0, 1)) / factor
+        response = np.ones(length) if fleet.aliased else response
         lag = rng.uniform(0.05e-6, 0.4e-6) * fleet.sample_rate
         echo = (
             fleet.echo
