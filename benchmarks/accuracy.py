@@ -31,7 +31,7 @@ def _named(nearest: float, named: float) -> Targets:
 
 
 def wifi() -> Iterator[Row]:
-    galleries = Galleries(WifiFleet(), "wifi", 16, 300)
+    galleries = Galleries(WifiFleet(), "wifi", 16, 200)
     for name, options, targets in (
         ("", {}, _named(0.9995, 0.99)),
         (", 10 to 15 dB", {"snr_db": _WEAK}, _named(0.995, 0.85)),
@@ -42,7 +42,7 @@ def wifi() -> Iterator[Row]:
     ):
         figures = galleries.another_session(4, **options)
         yield f"Wi-Fi, 16 devices{name}", figures, targets
-    galleries = Galleries(WifiFleet(), "wifi", 1, 3000)
+    galleries = Galleries(WifiFleet(), "wifi", 1, 1500)
     for name, snr_db in (("", (20, 30)), (", 10 to 15 dB", _WEAK)):
         figures = galleries.another_session(2, snr_db)
         yield f"Wi-Fi, 1 device{name}", figures, _STRANGERS

@@ -30,9 +30,11 @@ _LENGTHS = np.arange(-3, 24, _STEP)
 
 
 def _ramps() -> np.ndarray:
-    """What a linear ramp of each length takes from the start of the preamble."""
+    """What a ramp of each length takes from the start of the preamble."""
     fine = ofdm.preamble_waveform(2)
-    rises = np.minimum((np.arange(fine.size) + 1) / (2 * np.maximum(_LENGTHS, 1)[:, None]), 1)
+    # Between an exponential and a line, and with the line's area, so that it fits either kind.
+    ages = (np.arange(fine.size) + 1) / (1.11 * np.maximum(_LENGTHS, 1)[:, None])
+    rises = 1 - np.exp(-(ages**1.5))
     spectra = spectrum_as_sampled(fine * rises)
     spectra -= np.fft.fft(ofdm.preamble_waveform(), spectra.shape[1])
     ramps = np.roll(np.fft.ifft(spectra), LEAD, axis=1)[:, _EDGE]
@@ -61,7 +63,7 @@ def startup_phase(
 
 
 def ramp_length(matched: Samples, strength: Floats, noise: Floats) -> tuple[Floats, Floats]:
-    """The linear ramp that fits best, and its variance."""
+    """The length of the ramp that fits best, as that of a linear one, and its variance."""
     fits = 2 * np.einsum("bn,rn->br", matched[:, _EDGE], _RAMPS.conj()).real
     fits -= np.einsum("bk,rk->br", strength, _RAMP_POWERS)
     best = np.argmax(np.nan_to_num(fits[:, 1:-1]), axis=1) + 1
