@@ -58,7 +58,7 @@ def large() -> Iterator[Row]:
 def adsb() -> Iterator[Row]:
     for rate, devices, count, targets in (
         (20e6, 216, 8, _named(0.998, 0.97)),
-        (8e6, 216, 3, _STRANGERS),
+        (8e6, 216, 8, _STRANGERS),
         (2e6, 216, 3, _STRANGERS),
         (2e6, 16, 60, _STRANGERS),
     ):

@@ -168,7 +168,7 @@ CURRICULA = {
             [Plan(_AIRCRAFT, 1, 1500, 2, 8), Plan(_AIRCRAFT, 1, 300, 2, 8, (10, 35))],
             [Plan(_AIRCRAFT, 1, 600, 2, 6, (10, 15))],
             _aircraft(_AIRCRAFT, 1, 600, 2, 2e6, 2.4e6),
-            _aircraft(_AIRCRAFT, 1, 600, 2, 8e6),
+            [Plan(replace(_AIRCRAFT, sample_rate=8e6), 1, 2000, 2, 8)],
         ],
         rough_shares=(0.05,),
         sibling_shares=(1.0,),
