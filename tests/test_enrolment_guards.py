@@ -1,6 +1,7 @@
 """Enrolment keeps other transmitters out, and says what may be confused."""
 
 import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -129,3 +130,14 @@ def test_the_expected_confusion_is_what_happens(wifi, tmp_path, rng):
         ]
         expected.append(report.confusion or 0)
     assert 0.03 < np.mean(seen) < 0.3 and np.mean(expected) == pytest.approx(np.mean(seen), rel=0.6)
+
+
+def test_a_file_with_no_label_or_no_room_for_the_signal_is_named_and_the_rest_enrolled(
+    wifi, sensors, tmp_path, fssei
+):
+    folder = shutil.copytree(wifi.today, tmp_path / "today")
+    save(folder / "beside", wifi.air.samples, wifi.fleet)
+    save(folder / "bravo" / "narrow", sensors.air.samples, sensors.fleet)
+    done = fssei("enroll", tmp_path / "g", folder, "--labels", "folder", "--profile", "wifi")
+    assert done.status == 2 and "has no label" in done.err and "cannot hold the signal" in done.err
+    assert heard(tmp_path / "g", wifi) == wifi.senders

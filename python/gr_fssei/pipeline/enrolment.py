@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import compress
 
@@ -25,6 +25,7 @@ from gr_fssei.recordings.recording import Hints, Recording
 from gr_fssei.recordings.sources import Sources, open_usable
 from gr_fssei.signals.profile import Profile
 from gr_fssei.signals.registry import family_of
+from gr_fssei.signals.tuner import plan_tuning
 
 _LOOK_ALIKE = 0.01  # the expected confusion from which a neighbour is reported
 _OVER_THE_CAP = "over the cap for one device"
@@ -67,13 +68,20 @@ def enroll(
     if not opened.exists():
         method = replace(method, profile=tuned_like(method.profile, recordings[0], carrier))
 
-    def heard(recording: Recording) -> Heard:
-        sightings = find_bursts(recording, method.profile, carrier, claims=claims)
-        label_of = label(recording) if name is None else lambda sighting: name
-        whole = None if labels == CLAIMED else label_of(_all_of(recording))
-        return Heard(recording.name, receiver or recording.receiver, sightings, label_of, whole)
+    def heard() -> Iterator[Heard]:
+        report = on_error if len(recordings) > 1 else raise_error
+        for recording in recordings:
+            try:
+                label_of = label(recording) if name is None else lambda sighting: name
+                plan_tuning(method.profile, recording.name, recording.segments[0], carrier)
+            except RecordingError as error:
+                report(error)
+                continue
+            sightings = find_bursts(recording, method.profile, carrier, report, claims)
+            whole = None if labels == CLAIMED else label_of(_all_of(recording))
+            yield Heard(recording.name, receiver or recording.receiver, sightings, label_of, whole)
 
-    return enroll_heard(gallery, method, map(heard, recordings), labels == CLAIMED)
+    return enroll_heard(gallery, method, heard(), labels == CLAIMED)
 
 
 def _all_of(recording: Recording) -> Sighting:
