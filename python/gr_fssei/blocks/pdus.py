@@ -71,7 +71,7 @@ class _BurstFacts(BaseModel):
     noise_power: Annotated[float, Field(ge=0)]
     receiver_dc: complex
     carrier: Annotated[float, Field(gt=0)] | None
-    clipped_share: float
+    clipped_share: Annotated[float, Field(ge=0, le=1)]
 
 
 class Pdu:
